@@ -1,0 +1,1 @@
+"""Name faces too small for other systems."""

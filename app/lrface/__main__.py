@@ -1,0 +1,3 @@
+from lrface.cli.main import main
+
+main()

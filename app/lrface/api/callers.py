@@ -1,0 +1,81 @@
+"""Who is calling, what they may do, and where their work runs."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Request
+
+from lrface.errors import ForbiddenError
+from lrface.gallery.current import Snapshot
+from lrface.imaging.decode import Picture, Upload
+from lrface.names import ROLES, Role
+from lrface.schemas.access import Key
+from lrface.schemas.base import DEFAULT_COLLECTION
+from lrface.services.context import Context
+from lrface.services.worker import Worker
+
+_T = TypeVar("_T")
+_TINY_BYTES, _TINY_PX, _SMALL_GALLERY = 16_000, 64 * 64, 20_000
+
+
+@dataclass(frozen=True)
+class Caller:
+    key: Key
+    worker: Worker
+    cores: CapacityLimiter
+
+    @property
+    def context(self) -> Context:
+        return self.worker.context
+
+    @property
+    def stranger_rate(self) -> float:
+        return self.context.settings.stranger_rate
+
+    def collection(self, asked: str | None = None) -> str:
+        if self.key.collection and asked not in (None, self.key.collection):
+            raise ForbiddenError("forbidden", "This key is confined to another collection.")
+        return self.key.collection or asked or DEFAULT_COLLECTION
+
+    async def compute(self, work: Callable[[], _T]) -> _T:
+        """Off the event loop, and only as many at once as there are cores to run them."""
+        return await to_thread.run_sync(work, limiter=self.cores)
+
+    async def look(
+        self, uploads: Sequence[Upload], work: Callable[[Snapshot, list[Picture]], _T], collection: str | None = None
+    ) -> _T:
+        """Run `work` on images. One tiny image is done in place: a thread would cost a third as much again."""
+        gallery = self.context.gallery
+        if len(uploads) == 1 and len(uploads[0].data) < _TINY_BYTES and (snapshot := gallery.if_ready()):
+            picture = Picture(uploads[0])
+            light = not snapshot.backbone and len(snapshot.indexes.get(collection or "", ())) < _SMALL_GALLERY
+            if light and picture.area <= _TINY_PX:
+                return work(snapshot, [picture])
+        return await self.compute(lambda: work(gallery.current(), [Picture(upload) for upload in uploads]))
+
+
+def authorise(request: Request, role: Role, whole_service: bool = False) -> Caller:
+    state = request.scope["state"]
+    key: Key = state["key"]
+    if ROLES.index(key.role) < ROLES.index(role):
+        raise ForbiddenError(
+            "forbidden", f"This needs a key with the {role} role, and this key has the {key.role} role."
+        )
+    if whole_service and key.collection:
+        raise ForbiddenError("forbidden", "This concerns the whole service, and this key is confined to a collection.")
+    return Caller(key, state["worker"], state["cores"])
+
+
+def _needs(role: Role, whole_service: bool = False) -> Callable[[Request], Awaitable[Caller]]:
+    async def dependency(request: Request) -> Caller:
+        return authorise(request, role, whole_service)
+
+    return dependency
+
+
+Identifier = Annotated[Caller, Depends(_needs("identify"))]
+Enroller = Annotated[Caller, Depends(_needs("enrol"))]
+Admin = Annotated[Caller, Depends(_needs("admin"))]
+Owner = Annotated[Caller, Depends(_needs("admin", whole_service=True))]

@@ -1,0 +1,1 @@
+"""The native routes, one topic a file."""

@@ -1,0 +1,120 @@
+"""People, faces and collections. A name in a path is percent-encoded, and may hold slashes."""
+
+import unicodedata
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from lrface.api.callers import Admin
+from lrface.api.paging import Limit, Offset
+from lrface.schemas.base import MAX_NAME, CollectionName, Name
+from lrface.schemas.gallery import (
+    Collection,
+    CollectionChange,
+    Collections,
+    Faces,
+    StoredFace,
+    Subject,
+    SubjectChange,
+    SubjectExport,
+    Subjects,
+)
+from lrface.services import erasing, people
+
+router = APIRouter(tags=["Gallery"])
+
+
+@router.get("/subjects")
+def list_subjects(
+    caller: Admin,
+    collection: CollectionName | None = None,
+    search: Annotated[str, Query(max_length=MAX_NAME)] = "",
+    offset: Offset = 0,
+    limit: Annotated[int, Query(ge=1, le=100_000)] = 100,
+) -> Subjects:
+    """In alphabetical order. `search` is a part of the name, in any case."""
+    return people.list_subjects(
+        caller.context, caller.collection(collection), unicodedata.normalize("NFC", search), offset, limit
+    )
+
+
+@router.get("/subjects/{subject:path}")
+def read_subject(caller: Admin, subject: Name, collection: CollectionName | None = None) -> Subject:
+    return people.read_subject(caller.context, caller.collection(collection), subject)
+
+
+@router.patch("/subjects/{subject:path}")
+def update_subject(
+    caller: Admin, subject: Name, change: SubjectChange, collection: CollectionName | None = None
+) -> Subject:
+    """Rename a person, or replace their metadata."""
+    return people.update_subject(
+        caller.context, caller.collection(collection), subject, change.subject, change.metadata, change.merge
+    )
+
+
+@router.delete("/subjects/{subject:path}", status_code=204)
+def delete_subject(caller: Admin, subject: Name, collection: CollectionName | None = None) -> None:
+    """Erase a person's name, crops and vectors, and their prototypes in any model."""
+    erasing.erase_subject(
+        caller.context, caller.collection(collection), subject, enrolled_only=bool(caller.key.collection)
+    )
+
+
+@router.get("/exports/{subject:path}")
+def export_subject(caller: Admin, subject: Name, collection: CollectionName | None = None) -> SubjectExport:
+    """All that is held on a person."""
+    return people.export_subject(caller.context, caller.collection(collection), subject)
+
+
+@router.get("/faces")
+def list_faces(
+    caller: Admin,
+    collection: CollectionName | None = None,
+    subject: Name | None = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> Faces:
+    return people.list_faces(caller.context, caller.collection(collection), subject, offset, limit)
+
+
+@router.get("/faces/{face_id}")
+def read_face(caller: Admin, face_id: str) -> StoredFace:
+    return people.read_face(caller.context, face_id, caller.key.collection)
+
+
+@router.get("/faces/{face_id}/image", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def face_image(caller: Admin, face_id: str) -> Response:
+    """The stored crop."""
+    return Response(people.face_image(caller.context, face_id, caller.key.collection), media_type="image/jpeg")
+
+
+@router.delete("/faces/{face_id}", status_code=204)
+def delete_face(caller: Admin, face_id: str) -> None:
+    """A person is erased with their last face."""
+    people.read_face(caller.context, face_id, caller.key.collection)
+    erasing.erase_faces(caller.context, [face_id], caller.key.collection)
+
+
+@router.get("/collections")
+def list_collections(caller: Admin, offset: Offset = 0, limit: Limit = 100) -> Collections:
+    """A collection exists while somebody is enrolled in it."""
+    return people.list_collections(caller.context, caller.key.collection, offset, limit)
+
+
+@router.get("/collections/{name:path}")
+def read_collection(caller: Admin, name: CollectionName) -> Collection:
+    return people.read_collection(caller.context, caller.collection(name))
+
+
+@router.patch("/collections/{name:path}")
+def rename_collection(caller: Admin, name: CollectionName, change: CollectionChange) -> Collection:
+    """Keys that are confined to it follow."""
+    return people.rename_collection(caller.context, caller.collection(name), caller.collection(change.name))
+
+
+@router.delete("/collections/{name:path}", status_code=204)
+def delete_collection(caller: Admin, name: CollectionName) -> None:
+    """Erase everybody in it."""
+    people.read_collection(caller.context, caller.collection(name))
+    erasing.erase_collection(caller.context, name)

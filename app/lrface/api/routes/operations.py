@@ -1,0 +1,55 @@
+"""Health, metrics, keys and the audit log."""
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from lrface.api import metrics
+from lrface.api.callers import Identifier, Owner
+from lrface.api.paging import Limit, Offset
+from lrface.schemas.access import Alive, Audit, Health, KeyRequest, Keys, NewKey
+from lrface.services import access
+
+router = APIRouter(tags=["Operations"])
+_NO_KEY: dict[str, object] = {"security": []}
+
+
+@router.get("/health", openapi_extra=_NO_KEY)
+@router.get("/health/ready", openapi_extra=_NO_KEY)
+async def health(request: Request) -> Health:
+    """Readiness: the database answers and the active model is loaded."""
+    gallery = request.state.worker.context.gallery
+    return Health(model=(gallery.if_ready() or await to_thread.run_sync(gallery.current)).model_ref)
+
+
+@router.get("/health/live", openapi_extra=_NO_KEY)
+async def alive() -> Alive:
+    """Liveness: the process answers, whatever the database does."""
+    return Alive()
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def read_metrics(caller: Identifier) -> Response:
+    """For Prometheus. Any key will do."""
+    return Response(metrics.render(caller.context.gallery.current()), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/keys")
+def list_keys(caller: Owner) -> Keys:
+    return access.list_keys(caller.context)
+
+
+@router.post("/keys", status_code=201)
+def create_key(caller: Owner, wanted: KeyRequest) -> NewKey:
+    return access.create_key(caller.context, wanted)
+
+
+@router.delete("/keys/{key_id}", status_code=204)
+def revoke_key(caller: Owner, key_id: str) -> None:
+    access.revoke_key(caller.context, key_id)
+
+
+@router.get("/audit")
+def read_audit(caller: Owner, offset: Offset = 0, limit: Limit = 100) -> Audit:
+    """Which key did what and when, newest first. It holds no names and no images."""
+    return caller.worker.audit.read(offset, limit)

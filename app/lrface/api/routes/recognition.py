@@ -1,0 +1,123 @@
+"""Enrol, identify, verify and detect."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, StringConstraints, field_validator
+from pydantic_core import from_json
+
+from lrface.api import forms
+from lrface.api.callers import Enroller, Identifier, authorise
+from lrface.api.forms import File
+from lrface.api.replies import json_reply
+from lrface.errors import BadInputError
+from lrface.gallery.current import Snapshot
+from lrface.imaging.decode import Picture
+from lrface.recognition.portraits import FaceChoice
+from lrface.schemas.base import CollectionName, Name
+from lrface.schemas.faces import Detected, Identified, Verified
+from lrface.schemas.gallery import Enrolled, Metadata
+from lrface.services import enrolling, identifying, people
+from lrface.storage.faces import Terms
+
+router = APIRouter(tags=["Recognition"])
+
+
+class DetectForm(BaseModel):
+    images: list[File] = Field(min_length=1)
+
+
+class ImagesForm(DetectForm):
+    aligned: bool = Field(False, description="Each image is the face crop itself, so no detection runs")
+    collection: CollectionName | None = None
+
+
+class IdentifyForm(ImagesForm):
+    top_k: int = Field(5, ge=1, le=100, description="How many candidates to give")
+    same_person: bool = Field(False, description="The images are frames of one person: add a fused answer")
+
+
+class VerifyForm(ImagesForm):
+    subject: Name | None = Field(
+        None, description="Compare one image with this person. Without it, send two: the reference first"
+    )
+
+
+class EnrollForm(ImagesForm):
+    subject: Name
+    face: FaceChoice = Field("only", description="Which face, in a photo with several of like size")
+    metadata: Annotated[
+        Metadata | None, BeforeValidator(lambda text: from_json(str(text), allow_inf_nan=False)), forms.json_text("")
+    ] = Field(None, description='A JSON object, such as {"team": "night"}. It replaces the person\'s metadata')
+    consent: Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")] | None = Field(
+        None, description="Where consent is recorded"
+    )
+    expires_at: AwareDatetime | None = Field(
+        None, description="When these faces are erased, such as 2031-01-31T00:00:00Z"
+    )
+
+    @field_validator("expires_at")
+    @classmethod
+    def _in_the_future(cls, moment: AwareDatetime) -> AwareDatetime:
+        if moment.timestamp() <= time.time() or moment.year > 9000:
+            raise ValueError("must lie in the future, and before the year 9000")
+        return moment
+
+
+@router.post("/identify", response_model=Identified, openapi_extra=forms.documented(IdentifyForm))
+async def identify(request: Request) -> Response:
+    """Name the faces in each image. Only `match` is an answer; `candidates` are leads."""
+    caller = authorise(request, "identify")
+    form = await forms.read(request, IdentifyForm)
+    collection = caller.collection(form.collection)
+
+    def work(snapshot: Snapshot, pictures: list[Picture]) -> Response:
+        return json_reply(
+            identifying.identify(
+                snapshot,
+                pictures,
+                collection,
+                caller.stranger_rate,
+                aligned=form.aligned,
+                top_k=form.top_k,
+                same_person=form.same_person,
+            )
+        )
+
+    return await caller.look(form.images, work, collection)
+
+
+@router.post("/enroll", status_code=201, openapi_extra=forms.documented(EnrollForm))
+async def enroll(request: Request, caller: Enroller) -> Enrolled:
+    """Add good photos of one person. Each unusable photo is listed with its cause."""
+    form = await forms.read(request, EnrollForm)
+    terms = Terms(form.consent, form.expires_at.timestamp() if form.expires_at else None)
+    enrolment = enrolling.Enrolment(
+        form.subject, caller.collection(form.collection), form.aligned, form.face, form.metadata, terms
+    )
+    return await caller.compute(lambda: enrolling.enrol(caller.context, enrolment, form.images))
+
+
+@router.post("/verify", openapi_extra=forms.documented(VerifyForm))
+async def verify(request: Request, caller: Identifier) -> Verified:
+    """Is this that person? The reference is an enrolled `subject`, or the first of two images."""
+    form = await forms.read(request, VerifyForm)
+    collection = caller.collection(form.collection)
+    if len(form.images) != (1 if form.subject else 2):
+        raise BadInputError("invalid_field", "images: send one image and a subject, or two images and no subject.")
+
+    def work(snapshot: Snapshot, pictures: list[Picture]) -> Verified:
+        if form.subject:
+            template, reference = people.subject_template(caller.context, snapshot, collection, form.subject), None
+        else:
+            template, reference = identifying.reference_from(snapshot, pictures[0], form.aligned)
+        return identifying.verify(snapshot, pictures[-1], template, reference, caller.stranger_rate, form.aligned)
+
+    return await caller.look(form.images, work)
+
+
+@router.post("/detect", openapi_extra=forms.documented(DetectForm))
+async def detect(request: Request, caller: Identifier) -> Detected:
+    """Find faces without naming them."""
+    return await caller.look((await forms.read(request, DetectForm)).images, identifying.detect)

@@ -1,0 +1,89 @@
+"""A tour on sample faces, in a temporary gallery."""
+
+import io
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lrface.cli.shared import print_table, say
+
+_ENROLLED, _STRANGERS, _PHOTOS = 10, 3, 4
+
+
+def _shrunken(photo: Path, size: int) -> bytes:
+    from PIL import Image
+
+    image = Image.open(photo)
+    image.resize((round(size * image.width / image.height), size), Image.Resampling.BICUBIC).save(
+        file := io.BytesIO(), "PNG"
+    )
+    return file.getvalue()
+
+
+def demo(
+    size: Annotated[int, typer.Option(min=10, max=112, help="The height of the probes, in pixels.")] = 20,
+    save: Annotated[
+        Path | None, typer.Option(file_okay=False, help="Also write the photos here, to try on a running service.")
+    ] = None,
+) -> None:
+    """Enrol sample faces and identify tiny ones. Your own data is not touched."""
+    from lrface.imaging.decode import Picture, Upload
+    from lrface.samples import sample_faces
+    from lrface.services import enrolling, identifying
+    from lrface.services.context import Context
+    from lrface.services.switching import switch
+    from lrface.settings import Settings
+
+    people = dict(list(sample_faces().items())[: _ENROLLED + _STRANGERS])
+    known = list(people)[:_ENROLLED]
+    probes = {name: _shrunken(photos[-1], size) for name, photos in people.items()}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Context.open(Settings(data_dir=Path(folder), database_url=None))) as context,
+    ):
+        switch(context)
+        for name in known:
+            enrolling.enrol(
+                context,
+                enrolling.Enrolment(name, "demo"),
+                [Upload(path.name, path.read_bytes()) for path in people[name][:_PHOTOS]],
+            )
+        pictures = [Picture(Upload(name, data)) for name, data in probes.items()]
+        reply = identifying.identify(
+            context.gallery.current(), pictures, "demo", context.settings.stranger_rate, aligned=False, top_k=1
+        )
+    say(
+        f"Enrolled {_ENROLLED} people from ORL (Olivetti Research Laboratory). Each probe is another photo, {size} px high."
+    )
+    rows: list[list[object]] = []
+    for result in reply.results:
+        truth = result.filename if result.filename in known else "a stranger"
+        rows += [
+            [
+                truth,
+                face.match.subject if face.match else "unknown",
+                face.candidates[0].subject,
+                face.candidates[0].score,
+                face.threshold,
+            ]
+            for face in result.faces[:1]
+        ] or [[truth, "no face", None, None, None]]
+    print_table(["probe", "answer", "best lead", "score", "needed"], rows)
+    if save:
+        _save(save, {name: people[name][:_PHOTOS] for name in known}, probes)
+
+
+def _save(folder: Path, people: dict[str, list[Path]], probes: dict[str, bytes]) -> None:
+    from PIL import Image
+
+    for name, photos in people.items():
+        (folder / "people" / name).mkdir(parents=True, exist_ok=True)
+        for number, photo in enumerate(photos, 1):
+            Image.open(photo).save(folder / "people" / name / f"{number}.png")
+    (folder / "probes").mkdir(exist_ok=True)
+    for name, data in probes.items():
+        (folder / "probes" / f"{name}.png").write_bytes(data)
+    say(f"Wrote the photos to {folder / 'people'} and the probes to {folder / 'probes'}.")

@@ -1,0 +1,63 @@
+"""Serve, back up and restore."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lrface.cli.shared import local_data, override, say
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(show_default="8000")] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Where the database and the first key are kept.", show_default="~/.lrface")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Processes. Each holds the gallery in memory.", show_default="1")
+    ] = None,
+) -> None:
+    """Run the service."""
+    from lrface.settings import THREAD_VARIABLES, Settings
+
+    override(host=host, port=port, data_dir=data_dir, workers=workers)
+    settings = Settings()
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    from lrface.api import server
+    from lrface.services.worker import prepare
+
+    prepare(settings)
+    typer.echo(f"lrface is at {settings.local_url} and its API reference at {settings.local_url}/docs")
+    if not settings.api_key and settings.key_file.exists():
+        typer.echo(f"The admin key is in {settings.key_file}. Paste it into the page, or try:")
+        typer.echo(f'  curl -H "X-API-Key: $(cat {shlex.quote(str(settings.key_file))})" {settings.local_url}/subjects')
+    server.run(settings)
+
+
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="The file to write.")]) -> None:
+    """Copy people, models and keys to one file, even while the service runs."""
+    from lrface.errors import ConflictError
+    from lrface.storage.backup import save
+
+    if file.exists():
+        raise ConflictError("file_exists", f"{file} exists already. Name a new file.")
+    with local_data(must_exist=True) as context:
+        save(context.database, file)
+    say(f"Wrote {file}. It holds faces, and erasing a person does not reach it.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file from `lrface backup`.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Erase the people and models that are there now.")] = False,
+) -> None:
+    """Load a backup into SQLite or PostgreSQL, even while the service runs."""
+    from lrface.services.switching import switch
+    from lrface.storage import backup as backups
+
+    with local_data() as context:
+        backups.restore(context.database, file, replace)
+        switch(context)  # the backup may be from a version with other weights
+    say(f"Restored {file}.")

@@ -1,0 +1,131 @@
+"""Train and calibrate, on a folder, a zip or the enrolled faces."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from lrface.cli.shared import (
+    Aligned,
+    AsJson,
+    InCollection,
+    ParamsText,
+    connect,
+    parse_params,
+    print_table,
+    progress_bar,
+    say,
+)
+from lrface.names import FeatureKind, Method
+
+if TYPE_CHECKING:
+    from lrface.client import Client
+    from lrface.schemas.training import Job, Report
+
+Photos = Annotated[
+    Path | None,
+    typer.Argument(exists=True, help="A folder or zip with a folder a person.", show_default="the enrolled faces"),
+]
+
+
+@contextmanager
+def _zipped(photos: Path | None) -> Iterator[IO[bytes] | None]:
+    if photos is None:
+        yield None
+    elif photos.is_file():
+        with photos.open("rb") as file:
+            yield file
+    else:
+        from lrface import layout
+
+        with tempfile.TemporaryFile() as spool:
+            with zipfile.ZipFile(spool, "w") as archive:
+                for entry in layout.in_folder(photos):
+                    archive.writestr(str(entry.path).encode(errors="replace").decode(), entry.read())
+            yield spool
+
+
+def _follow(client: "Client", job: "Job") -> "Job":
+    try:
+        with progress_bar() as bar:
+            task = bar.add_task(job.stage, total=1)
+            return client.wait(job, lambda now: bar.update(task, description=now.stage, completed=now.progress))
+    except KeyboardInterrupt:
+        client.cancel(job.id)
+        say("The job is cancelled.")
+        raise
+
+
+def print_report(report: "Report") -> None:
+    typer.echo(report.protocol)
+    rows = [
+        [
+            new.size_px or "real",
+            new.rank1,
+            "{} to {}".format(*new.rank1_interval),
+            old.rank1,
+            new.right,
+            new.wrong,
+            new.strangers,
+        ]
+        for new, old in zip(report.model, report.active_model, strict=True)
+    ]
+    print_table(
+        ["px", "rank-1 %", "95% interval", "active model", "named right", "named wrong", "strangers named"], rows
+    )
+    typer.echo(f"It {'beats' if report.beats_active else 'does not beat'} the model that was active.")
+    if report.skipped:
+        typer.echo("Files left out: " + ", ".join(f"{count} {cause}" for cause, count in report.skipped.items()))
+
+
+def train(
+    photos: Photos = None,
+    method: Annotated[Method | None, typer.Option(show_default="picked by cross-validation")] = None,
+    features: Annotated[FeatureKind | None, typer.Option(show_default="the paper's own")] = None,
+    params: ParamsText = "{}",
+    activate: Annotated[bool, typer.Option("--activate", help="Serve the model once it is fitted.")] = False,
+    aligned: Aligned = False,
+    collection: InCollection = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a model to your own photos, and compare it with the active one. Ctrl-C cancels."""
+    with connect(collection) as client, _zipped(photos) as dataset:
+        job = _follow(
+            client,
+            client.train(
+                dataset,
+                method=method,
+                features=features,
+                params=parse_params(params),
+                aligned=aligned,
+                activate=activate,
+            ),
+        )
+    if as_json:
+        typer.echo(job.model_dump_json(indent=2))
+    elif job.report:
+        print_report(job.report)
+        typer.echo(f"Model {job.model} is active." if activate else f"To serve it: lrface models activate {job.model}")
+
+
+def calibrate(
+    photos: Photos = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Go back to the calibration that the model came with.")
+    ] = False,
+    aligned: Aligned = False,
+    collection: InCollection = None,
+) -> None:
+    """Refit the threshold for "unknown" on photos of 30 or more of your own people."""
+    with connect(collection) as client, _zipped(photos) as dataset:
+        if reset:
+            client.reset_calibration()
+            say("The active model has its own calibration again.")
+        else:
+            say(
+                f"Model {_follow(client, client.calibrate(dataset, aligned=aligned)).model} is calibrated on these photos."
+            )

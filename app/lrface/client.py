@@ -1,0 +1,263 @@
+"""A typed client for a running lrface service."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from lrface.errors import LrfaceError, UnavailableError
+from lrface.names import FeatureKind, Method, Role
+from lrface.schemas.access import Audit, AuditEntry, Health, Key, Keys, NewKey
+from lrface.schemas.base import ErrorReply
+from lrface.schemas.faces import Detected, Identified, Verified
+from lrface.schemas.gallery import (
+    Collection,
+    Collections,
+    Enrolled,
+    Metadata,
+    Subject,
+    SubjectExport,
+    Subjects,
+    SubjectSummary,
+)
+from lrface.schemas.training import Job, ModelInfo, Models
+from lrface.settings import Settings
+
+Image = str | PathLike[str] | bytes | tuple[str, bytes]  # a path, the bytes, or a file name and the bytes
+_Reply = TypeVar("_Reply", bound=BaseModel)
+_PAGE = 1000
+_BUSY_TRIES = 5
+
+
+class Client:
+    """Without arguments, it finds the address and the key as the `lrface` command does.
+
+    Every failure raises `LrfaceError`, with the service's `code`, `message` and `status`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        collection: str | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        settings = settings or Settings()
+        self.url = url or settings.url or settings.local_url
+        if not api_key and settings.api_key:
+            api_key = settings.api_key.get_secret_value()
+        # The data folder's key belongs to the service on this machine, and is sent to no other.
+        elif (
+            not api_key
+            and settings.key_file.is_file()
+            and httpx.URL(self.url).host in (settings.host, "127.0.0.1", "localhost", "::1")
+        ):
+            api_key = settings.key_file.read_text().strip()
+        self._collection = collection
+        self._http = httpx.Client(
+            base_url=self.url,
+            headers={"X-API-Key": api_key} if api_key else {},
+            timeout=httpx.Timeout(None, connect=10),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        for attempt in range(_BUSY_TRIES):
+            try:
+                reply = self._http.request(method, path, **options)
+            except httpx.TransportError as error:
+                raise UnavailableError(
+                    "unreachable", f"No answer from {self.url} ({error}). Is `lrface serve` running?"
+                ) from error
+            if reply.is_success:
+                return reply
+            if (problem := _problem(reply)).code != "overloaded":
+                break
+            time.sleep(0.2 * 2**attempt)
+        raise problem
+
+    def _call(self, kind: type[_Reply], method: str, path: str, **options: Any) -> _Reply:
+        return kind.model_validate_json(self._send(method, path, **options).content)
+
+    def _scoped(self, **values: Any) -> dict[str, Any]:
+        return {name: value for name, value in {"collection": self._collection, **values}.items() if value is not None}
+
+    def health(self) -> Health:
+        return self._call(Health, "GET", "/health")
+
+    def enroll(
+        self,
+        subject: str,
+        *images: Image,
+        aligned: bool = False,
+        face: str | None = None,
+        metadata: Metadata | None = None,
+        consent: str | None = None,
+        expires_at: datetime | None = None,
+    ) -> Enrolled:
+        expiry = expires_at and expires_at.astimezone().isoformat()
+        text = None if metadata is None else json.dumps(metadata)
+        form = self._scoped(
+            subject=subject, aligned=aligned, face=face, metadata=text, consent=consent, expires_at=expiry
+        )
+        return self._call(Enrolled, "POST", "/enroll", data=form, files=_files(images))
+
+    def identify(self, *images: Image, aligned: bool = False, top_k: int = 5, same_person: bool = False) -> Identified:
+        form = self._scoped(aligned=aligned, top_k=top_k, same_person=same_person)
+        return self._call(Identified, "POST", "/identify", data=form, files=_files(images))
+
+    def verify(
+        self, image: Image, *, subject: str | None = None, reference: Image | None = None, aligned: bool = False
+    ) -> Verified:
+        files = _files([image] if reference is None else [reference, image])
+        return self._call(Verified, "POST", "/verify", data=self._scoped(subject=subject, aligned=aligned), files=files)
+
+    def detect(self, *images: Image) -> Detected:
+        return self._call(Detected, "POST", "/detect", files=_files(images))
+
+    def subjects(self, search: str = "") -> Iterator[SubjectSummary]:
+        offset, total, size = 0, 1, _PAGE
+        while offset < total:
+            page = self._call(
+                Subjects, "GET", "/subjects", params=self._scoped(search=search, offset=offset, limit=size)
+            )
+            yield from page.subjects
+            # Each page costs the service a sort of all the names, so a large gallery gets few, large pages.
+            offset, total, size = offset + size, page.total, 100 * _PAGE
+
+    def subject(self, name: str) -> Subject:
+        return self._call(Subject, "GET", _path("subjects", name), params=self._scoped())
+
+    def rename(self, name: str, new_name: str, *, merge: bool = False) -> Subject:
+        return self._call(
+            Subject, "PATCH", _path("subjects", name), params=self._scoped(), json={"subject": new_name, "merge": merge}
+        )
+
+    def export(self, name: str) -> SubjectExport:
+        return self._call(SubjectExport, "GET", _path("exports", name), params=self._scoped())
+
+    def delete(self, name: str) -> None:
+        self._send("DELETE", _path("subjects", name), params=self._scoped())
+
+    def delete_face(self, face_id: str) -> None:
+        self._send("DELETE", _path("faces", face_id))
+
+    def collections(self) -> list[Collection]:
+        return self._call(Collections, "GET", "/collections", params={"limit": _PAGE}).collections
+
+    def train(
+        self,
+        dataset: IO[bytes] | None = None,
+        *,
+        method: Method | None = None,
+        features: FeatureKind | None = None,
+        params: dict[str, float] | None = None,
+        aligned: bool = False,
+        activate: bool = False,
+    ) -> Job:
+        """`dataset` is an open zip with a folder a person. Without it, the enrolled faces are used."""
+        form = self._scoped(
+            method=method, features=features, params=json.dumps(params or {}), aligned=aligned, activate=activate
+        )
+        return self._call(Job, "POST", "/train", data=form, files=dataset and {"dataset": ("dataset.zip", dataset)})
+
+    def calibrate(self, dataset: IO[bytes] | None = None, *, aligned: bool = False) -> Job:
+        return self._call(
+            Job,
+            "POST",
+            "/calibrate",
+            data=self._scoped(aligned=aligned),
+            files=dataset and {"dataset": ("dataset.zip", dataset)},
+        )
+
+    def reset_calibration(self) -> None:
+        self._send("DELETE", "/calibration")
+
+    def job(self, job_id: str) -> Job:
+        return self._call(Job, "GET", _path("jobs", job_id))
+
+    def cancel(self, job_id: str) -> Job:
+        return self._call(Job, "POST", _path("jobs", job_id) + "/cancel")
+
+    def wait(self, job: Job, on_progress: Callable[[Job], object] = lambda _: None) -> Job:
+        """The job once it has succeeded. Raises if it fails or is cancelled."""
+        while job.status in ("queued", "running"):
+            time.sleep(0.25)
+            on_progress(job := self.job(job.id))
+        if job.status != "succeeded":
+            raise (
+                LrfaceError(**job.error.model_dump())
+                if job.error
+                else LrfaceError("cancelled", "The job was cancelled.")
+            )
+        return job
+
+    def models(self) -> Models:
+        return self._call(Models, "GET", "/models")
+
+    def model(self, model_id: str) -> ModelInfo:
+        return self._call(ModelInfo, "GET", _path("models", model_id))
+
+    def activate(self, model_id: str) -> ModelInfo:
+        return self._call(ModelInfo, "POST", _path("models", model_id) + "/activate")
+
+    def export_model(self, model_id: str) -> bytes:
+        return self._send("GET", _path("models", model_id) + "/file").content
+
+    def import_model(self, data: bytes) -> ModelInfo:
+        return self._call(ModelInfo, "POST", "/models", files={"file": ("model.lrface", data)})
+
+    def delete_model(self, model_id: str) -> None:
+        self._send("DELETE", _path("models", model_id))
+
+    def keys(self) -> list[Key]:
+        return self._call(Keys, "GET", "/keys").keys
+
+    def create_key(self, label: str, role: Role = "identify", collection: str | None = None) -> NewKey:
+        return self._call(NewKey, "POST", "/keys", json={"label": label, "role": role, "collection": collection})
+
+    def revoke_key(self, key_id: str) -> None:
+        self._send("DELETE", _path("keys", key_id))
+
+    def audit(self, limit: int = 100) -> list[AuditEntry]:
+        return self._call(Audit, "GET", "/audit", params={"limit": limit}).entries
+
+
+def _path(kind: str, name: str) -> str:
+    return f"/{kind}/{quote(name, safe='').replace('.', '%2E')}"
+
+
+def _files(images: Iterable[Image]) -> list[tuple[str, tuple[str, bytes]]]:
+    return [("images", _named(image)) for image in images]
+
+
+def _named(image: Image) -> tuple[str, bytes]:
+    if isinstance(image, bytes):
+        return "image", image
+    name, data = image if isinstance(image, tuple) else (Path(image).name, Path(image).read_bytes())
+    return name.encode(errors="replace").decode(), data
+
+
+def _problem(reply: httpx.Response) -> LrfaceError:
+    try:
+        error = LrfaceError(**ErrorReply.model_validate_json(reply.content).error.model_dump())
+    except ValidationError:  # a proxy's page, or some other service
+        error = LrfaceError("unexpected_reply", f"{reply.url.host} answered {reply.status_code} {reply.reason_phrase}.")
+    error.status = reply.status_code
+    return error

@@ -1,0 +1,1 @@
+"""The recipe for the neural coupled mapping. Training needs PyTorch; serving never imports it."""

@@ -1,0 +1,45 @@
+"""The training step that all the networks share."""
+
+import torch
+from torch import Tensor, nn
+
+_WARM_UP = 0.02
+_PLATEAU_END = 0.25
+
+
+def fast_precision() -> torch.autocast:
+    """bfloat16 where the processor has it; emulated, it is slower than float32."""
+    native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
+class Optimiser:
+    """Muon for the inner convolutions and AdamW for the rest, on a schedule of 0 to 1."""
+
+    def __init__(self, network: nn.Module, rate: float, decay: float = 0.05) -> None:
+        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.rate = rate
+        self.kernels = [p for p in network.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 16]
+        # Muon takes matrices only. These views share the kernels' memory.
+        self.matrices = [_as_matrix(kernel.detach()) for kernel in self.kernels]
+        rest = [p for p in network.parameters() if all(p is not kernel for kernel in self.kernels)]
+        self.parts = [
+            torch.optim.Muon(
+                self.matrices, weight_decay=decay, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+            ),
+            torch.optim.AdamW(rest, weight_decay=0.01, betas=(0.9, 0.99), fused=True),
+        ]
+
+    def step(self, loss: Tensor, progress: float) -> None:
+        self.network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
+            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+        share = min(0.05 + progress / _WARM_UP, 1, max(0, 1 - progress) / (1 - _PLATEAU_END))
+        for part in self.parts:
+            part.param_groups[0]["lr"] = self.rate * share
+            part.step()
+
+
+def _as_matrix(kernel: Tensor) -> Tensor:
+    return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)

@@ -1,0 +1,58 @@
+"""The features that the papers' methods work on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lrface.arrays import Array
+from lrface.imaging.camera import shrink
+from lrface.imaging.face import SIDE, Face
+from lrface.methods.lbp import block_histograms
+from lrface.names import FeatureKind
+from lrface.recognition.network import NetworkMapping
+
+# The paper does not say which radius. Enlarged faces are smooth, so several together do best.
+_LBP_RADII = (1, 3, 6)
+_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Features:
+    kind: FeatureKind
+    small_px: int
+    large_px: int
+    blocks: int
+    network: NetworkMapping | None = None
+
+    def small(self, faces: Sequence[Face]) -> Array:
+        """Of faces as probes: brought to `small_px`, and for LBP enlarged again to `large_px`."""
+        if self.network:
+            return self.network.probe(faces).vectors
+        images = [_grey(face, self.small_px) for face in faces]
+        if self.kind == "lbp":
+            images = [shrink(image, self.large_px, self.large_px) for image in images]
+        return self._describe(np.array(images))
+
+    def large(self, faces: Sequence[Face]) -> Array:
+        if self.network:
+            return self.network.gallery(faces)
+        return self._describe(np.array([_grey(face, self.large_px) for face in faces]))
+
+    def _describe(self, images: Array) -> Array:
+        if self.kind == "pixels":
+            return images.reshape(len(images), -1).astype(np.float16)  # exact, and uint8 means histograms
+        return np.vstack(
+            [
+                np.hstack(
+                    [block_histograms(images[start : start + _BATCH], self.blocks, radius) for radius in _LBP_RADII]
+                )
+                for start in range(0, len(images), _BATCH)
+            ]
+        )
+
+
+def _grey(face: Face, size: int) -> Array:
+    drawn = face.crop(max(size, min(SIDE, round(face.size_px))))
+    return shrink(cv2.cvtColor(drawn, cv2.COLOR_RGB2GRAY), size, size)

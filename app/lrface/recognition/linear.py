@@ -1,0 +1,80 @@
+"""The papers' methods, once fitted: features, then a few matrices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lrface.arrays import Array
+from lrface.errors import BadInputError
+from lrface.imaging.face import Face
+from lrface.methods.distances import Dissimilarities
+from lrface.recognition.features import Features
+from lrface.recognition.mapping import Probes, unit
+
+
+def _probes(vectors: Array, faces: Sequence[Face]) -> Probes:
+    return Probes(unit(vectors), np.array([face.size_px / (face.size_px + 16) for face in faces], np.float32))
+
+
+@dataclass(frozen=True)
+class CoupledMapping:
+    features: Features
+    small_mean: Array
+    small_projection: Array
+    large_mean: Array
+    large_projection: Array
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return (self.small_projection.shape[1],)
+
+    def gallery(self, faces: Sequence[Face]) -> Array:
+        return unit((self.features.large(faces) - self.large_mean) @ self.large_projection)
+
+    def probe(self, faces: Sequence[Face]) -> Probes:
+        return _probes((self.features.small(faces) - self.small_mean) @ self.small_projection, faces)
+
+
+@dataclass(frozen=True)
+class DissimilarityMapping:
+    features: Features
+    prototypes: Array
+    owners: Array  # a row of name-digest bytes for each prototype, so that erasure can reach it
+    mean: Array
+    axes: Array
+    projection: Array
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return (self.projection.shape[1],)
+
+    @cached_property
+    def _distances(self) -> Dissimilarities:
+        return Dissimilarities(self.prototypes)
+
+    def _embed(self, faces: Sequence[Face]) -> Array:
+        return np.asarray((self._distances(self.features.small(faces)) - self.mean) @ self.axes @ self.projection)
+
+    def gallery(self, faces: Sequence[Face]) -> Array:
+        return unit(self._embed(faces))
+
+    def probe(self, faces: Sequence[Face]) -> Probes:
+        return _probes(self._embed(faces), faces)
+
+    def without(self, owners: set[bytes]) -> Self:
+        """The same space, estimated by least squares from the other people's prototypes."""
+        kept = np.array([owner.tobytes() not in owners for owner in self.owners])
+        if kept.all():
+            return self
+        if kept.sum() < 2:
+            raise BadInputError("too_few_people", "Too few prototypes are left once the erased people are removed.")
+        return replace(
+            self,
+            prototypes=self.prototypes[kept],
+            owners=self.owners[kept],
+            mean=self.mean[kept],
+            axes=np.linalg.pinv(self.axes[kept], rtol=0.1).T,
+        )

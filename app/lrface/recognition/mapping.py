@@ -1,0 +1,53 @@
+"""What every method yields: a gallery mapping and a probe mapping into one space."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from lrface.arrays import Array
+from lrface.imaging.face import Face
+
+
+class Probes(NamedTuple):
+    vectors: Array
+    quality: Array  # from 0 to 1: what the calibration goes by
+
+
+class Mapping(Protocol):
+    @property
+    def parts(self) -> tuple[int, ...]:
+        """The lengths of the vectors' parts, each of which has a length of at most 1."""
+
+    def gallery(self, faces: Sequence[Face]) -> Array: ...
+
+    def probe(self, faces: Sequence[Face]) -> Probes: ...
+
+
+def unit(vectors: Array) -> Array:
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.asarray(vectors / (lengths[..., None] + 1e-12), np.float32)
+
+
+def templates(vectors: Array, starts: Array, parts: Sequence[int]) -> Array:
+    """Pool each run of gallery vectors, one person's photos, into the mean direction.
+
+    A poor photo's vector is short. It weighs little, and a person with only poor photos stays short.
+    """
+    if len(starts) == len(vectors):
+        return vectors
+    pooled = []
+    for part in np.split(vectors, np.cumsum(parts)[:-1], axis=1):
+        longest = np.maximum.reduceat(np.linalg.norm(part, axis=1), starts)
+        pooled.append(unit(np.add.reduceat(part, starts)) * longest[:, None])
+    return np.hstack(pooled)
+
+
+def fused(probes: Probes, parts: Sequence[int]) -> Probes:
+    """Several frames of one person as one probe, the better frames weighing more."""
+    weights = probes.quality**2 + 1e-9
+    pieces = [
+        unit(weights @ part) * (weights @ np.linalg.norm(part, axis=1) / weights.sum())
+        for part in np.split(probes.vectors, np.cumsum(parts)[:-1], axis=1)
+    ]
+    return Probes(np.hstack(pieces).astype(np.float32)[None], probes.quality.max(keepdims=True))

@@ -1,0 +1,40 @@
+"""The neural coupled mapping, as it is served."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lrface.arrays import Array
+from lrface.imaging.face import Face
+from lrface.recognition.mapping import Probes, unit
+from lrface.runtime import open_session
+
+INPUT = 56
+DIMENSION = 128
+_BATCH = 16
+_GOOD_QUALITY = 0.55
+
+
+class NetworkMapping:
+    """A probe takes one pass of the network. An enrolled photo can afford its mirror image too."""
+
+    parts = (DIMENSION,)
+
+    def __init__(self, graph: bytes) -> None:
+        self.graph = graph
+        self._session = open_session(graph)
+
+    def embed(self, crops: Array) -> Probes:
+        batches = [crops[start : start + _BATCH] for start in range(0, len(crops), _BATCH)]
+        output = np.concatenate([self._session.run(None, {"crops": batch})[0] for batch in batches])
+        return Probes(unit(output[:, :DIMENSION]), 0.5 + 0.5 * np.tanh(output[:, DIMENSION] / 2))
+
+    def probe(self, faces: Sequence[Face]) -> Probes:
+        return self.embed(np.array([face.crop(INPUT) for face in faces]))
+
+    def gallery(self, faces: Sequence[Face]) -> Array:
+        crops = np.array([face.crop(INPUT) for face in faces])
+        plain, mirrored = self.embed(crops), self.embed(np.ascontiguousarray(crops[:, :, ::-1]))
+        # A poor photo resembles every poor probe, so it gets a short vector, which attracts nobody.
+        trust = np.minimum(1, (plain.quality + mirrored.quality) / 2 / _GOOD_QUALITY)
+        return np.asarray(unit(plain.vectors + mirrored.vectors) * trust[:, None], np.float32)

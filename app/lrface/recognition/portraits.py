@@ -1,0 +1,103 @@
+"""Find the one face of a portrait, and refuse it with the reason when it would make a poor enrolment."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from lrface.arrays import Pixels
+from lrface.errors import BadInputError
+from lrface.imaging.decode import Picture
+from lrface.imaging.face import SIDE, Face
+from lrface.imaging.finder import SMALLEST_PX, Detector, Found
+from lrface.recognition import shipped
+
+FaceChoice = Literal["only", "largest", "leftmost", "rightmost", "central"]
+
+SMALLEST_ENROLLED_PX = 32
+LEAST_FACE_QUALITY = 0.15
+_LEAST_SHARPNESS = 0.06
+_LIKE_SIZE = 0.7
+_SURE = 0.995
+_FIRST_LOOK_PX = 360
+
+
+def portrait(picture: Picture, detector: Detector, aligned: bool, choice: FaceChoice = "only") -> tuple[Face, float]:
+    """The face, and its size in the file's pixels."""
+    name = picture.upload.filename
+    pixels, scale = picture.decode(2 * SIDE if aligned else _FIRST_LOOK_PX)
+    if aligned:
+        face = Face.from_crop(pixels)
+        return face, face.size_px * scale
+    # Most portraits have a large face, which a small copy shows as well and far sooner.
+    found = _upright(pixels, detector, max(SMALLEST_PX, min(pixels.shape[:2]) / 12))
+    if not found or (scale > 1.01 and found[0].face.size_px < SIDE):
+        if scale > 1.01:
+            wanted = round(min(pixels.shape[:2]) * SIDE / found[0].face.size_px) if found else None
+            pixels, scale = Picture(picture.upload).decode(wanted)
+        found = _upright(pixels, detector, max(SMALLEST_PX, min(pixels.shape[:2]) / 100))
+    if not found:
+        raise BadInputError(
+            "no_face", f"No face was found in {name}. If the image is the face crop itself, set aligned."
+        )
+    face = _choose(found, choice, name)
+    return face, face.size_px * scale
+
+
+def _upright(pixels: Pixels, detector: Detector, smallest_px: float) -> list[Found]:
+    """The faces, with the photo turned whichever way shows them most surely."""
+    best: list[Found] = []
+    for turns in (0, 1, 3, 2):
+        found = detector.find(np.ascontiguousarray(np.rot90(pixels, turns)), smallest_px)
+        found = [each for each in found if each.face.across.real > 0.6 * abs(each.face.across)]
+        if found and (not best or _merit(found[0]) > _merit(best[0]) + 0.03):
+            best = found
+        if best and best[0].confidence > _SURE:
+            break
+    return best
+
+
+def _merit(found: Found) -> float:
+    return float(shipped.network().probe([found.face]).quality[0])
+
+
+def _choose(found: list[Found], choice: FaceChoice, name: str) -> Face:
+    faces = [each.face for each in found]
+    # Somebody half out of the picture is a bystander.
+    faces = [face for face in faces if _share_in_view(face) > 0.75] or faces
+    if choice == "only" and len(faces) > 1 and faces[1].size_px > _LIKE_SIZE * faces[0].size_px:
+        raise BadInputError(
+            "several_faces",
+            f"{name} shows several faces of like size. Crop it, or set face to largest, leftmost, rightmost or central.",
+        )
+    if choice in ("only", "largest"):
+        return faces[0]
+    middle = complex(faces[0].pixels.shape[1], faces[0].pixels.shape[0]) / 2
+    faces = [face for face in faces if face.size_px > faces[0].size_px / 3]
+    if choice == "central":
+        return min(faces, key=lambda face: abs(face.centre - middle))
+    return (min if choice == "leftmost" else max)(faces, key=lambda face: face.centre.real)
+
+
+def _share_in_view(face: Face) -> float:
+    share, half = 1.0, face.size_px / 2
+    for centre, length in ((face.centre.real, face.pixels.shape[1]), (face.centre.imag, face.pixels.shape[0])):
+        share *= max(0, min(length, centre + half) - max(0, centre - half)) / (2 * half)
+    return share
+
+
+def sharpness(face: Face) -> float:
+    """Fine detail as a share of coarse detail, in the middle of the face."""
+    grey = cv2.cvtColor(face.crop(64), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma)[20:58, 14:50] for sigma in (0.6, 1.2, 4))
+    return float((fine - medium).std() / ((medium - coarse).std() + 1))
+
+
+def require_enrollable(face: Face, size_px: float, name: str) -> None:
+    if size_px < SMALLEST_ENROLLED_PX - 0.5:
+        message = f"The face in {name} is {size_px:.0f} px. Enrolment needs at least {SMALLEST_ENROLLED_PX}."
+        raise BadInputError("face_too_small", message)
+    if shipped.network().probe([face]).quality[0] < LEAST_FACE_QUALITY:
+        raise BadInputError("no_face", f"{name} does not show an upright face clearly enough.")
+    if sharpness(face) < _LEAST_SHARPNESS:
+        raise BadInputError("face_too_blurred", f"The face in {name} is too blurred to enrol.")

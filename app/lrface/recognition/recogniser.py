@@ -1,0 +1,73 @@
+"""A model as it is served: its mapping, with any backbone, and the decision to name somebody."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from lrface.arrays import Array
+from lrface.imaging.face import Face
+from lrface.recognition import shipped
+from lrface.recognition.backbone import Backbone, FusedMapping
+from lrface.recognition.calibration import Calibration, threshold
+from lrface.recognition.mapping import Mapping, Probes, unit
+from lrface.recognition.model import Model
+from lrface.recognition.network import DIMENSION, NetworkMapping
+from lrface.recognition.portraits import LEAST_FACE_QUALITY
+from lrface.schemas.faces import Reason
+
+RIVALS = 8  # how many of the nearest people a decision looks at
+_LEAST_LEAD = 0.25
+
+
+class Verdicts(NamedTuple):
+    scores: Array  # probes x nearest people
+    threshold: float
+    reasons: list[Reason | None]  # None where the nearest person is named
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    mapping: Mapping
+    calibration: Calibration
+    # Until a fusion is calibrated, it may name only those whom the deep model alone would name too.
+    needs_witness: bool = False
+
+    @classmethod
+    def of(cls, model: Model, backbone: Backbone | None = None, site: Calibration | None = None) -> Self:
+        if backbone and isinstance(model.mapping, NetworkMapping):
+            return cls(FusedMapping(model.mapping, backbone), site or model.calibration, needs_witness=site is None)
+        return cls(model.mapping, site or model.calibration)
+
+    def probe(self, faces: Sequence[Face]) -> Probes:
+        """Whatever is no face gets a quality of zero, and is never named."""
+        probes = self.mapping.probe(faces)
+        # The papers' methods cannot tell a face from a wall.
+        neural = isinstance(self.mapping, NetworkMapping | FusedMapping)
+        likeness = probes.quality if neural else shipped.network().probe(faces).quality
+        return Probes(probes.vectors, probes.quality * (likeness >= LEAST_FACE_QUALITY))
+
+    def decide(self, probes: Probes, cosines: Array, nearest: Array, people: int, stranger_rate: float) -> Verdicts:
+        """`cosines` are to the nearest people, best first, and `nearest` is the best one's template."""
+        least = threshold(stranger_rate, people)
+        if not cosines.shape[1]:
+            return Verdicts(cosines, least, ["nobody_enrolled"] * len(cosines))
+        scores = self.calibration.scores(cosines, probes.quality)
+        evidence = scores[:, 0]
+        if self.needs_witness:
+            alone = np.sum(unit(probes.vectors[:, :DIMENSION]) * nearest[:, :DIMENSION], axis=1, keepdims=True)
+            evidence = np.minimum(evidence, self.calibration.scores(alone, probes.quality)[:, 0])
+        leads = scores[:, 0] - scores[:, 1] if scores.shape[1] > 1 else np.full(len(scores), np.inf)
+        reasons = [
+            _reason(*row, least) for row in zip(probes.quality.tolist(), evidence.tolist(), leads.tolist(), strict=True)
+        ]
+        return Verdicts(scores, least, reasons)
+
+
+def _reason(quality: float, evidence: float, lead: float, least: float) -> Reason | None:
+    if quality == 0:
+        return "poor_quality"
+    if evidence < least:
+        return "weak_evidence"
+    return "ambiguous" if lead < _LEAST_LEAD else None

@@ -1,0 +1,37 @@
+"""The weights that come with lrface."""
+
+from functools import cache
+from pathlib import Path
+
+from lrface.imaging.finder import Finder
+from lrface.recognition.model import Model, load
+from lrface.recognition.network import NetworkMapping
+from lrface.runtime import open_session
+
+DEFAULT = "default"
+MODEL_IDS = (DEFAULT, "starter-lcpcm")
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the folder inside the package; a checkout has it at its root.
+FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
+TRAINABLE_WEIGHTS = FOLDER / "default-trainable.safetensors"
+
+
+def model_file(model_id: str) -> bytes:
+    return (FOLDER / f"{model_id}.lrface").read_bytes()
+
+
+@cache
+def model(model_id: str = DEFAULT) -> Model:
+    return load(model_file(model_id))
+
+
+def network() -> NetworkMapping:
+    mapping = model().mapping
+    assert isinstance(mapping, NetworkMapping)
+    return mapping
+
+
+@cache
+def finder() -> Finder:
+    return Finder(*(open_session((FOLDER / f"finder-{stage}.onnx").read_bytes()) for stage in ("proposer", "refiner")))

@@ -1,0 +1,49 @@
+"""Keys, the audit log and health."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from lrface.names import Role
+from lrface.schemas.base import CollectionName, Name
+from lrface.schemas.training import ModelRef
+
+
+class KeyRequest(BaseModel):
+    label: Name = Field(examples=["front door"])
+    role: Role = "identify"
+    collection: CollectionName | None = Field(None, description="Confine the key to this collection")
+
+
+class Key(KeyRequest):
+    id: str
+    created_at: datetime | None = None
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown this once")
+
+
+class Keys(BaseModel):
+    keys: list[Key]
+
+
+class AuditEntry(BaseModel):
+    at: datetime
+    key_id: str
+    action: str = Field(examples=["DELETE /subjects/{subject}"])
+    status: int
+    requests: int = Field(description="How many such requests in that second")
+
+
+class Audit(BaseModel):
+    entries: list[AuditEntry]
+
+
+class Alive(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Health(Alive):
+    model: ModelRef

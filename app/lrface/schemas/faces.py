@@ -1,0 +1,71 @@
+"""Replies about the faces in an image."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from lrface.schemas.training import ModelRef
+
+Reason = Literal["nobody_enrolled", "poor_quality", "weak_evidence", "ambiguous"]
+
+
+class Box(BaseModel):
+    """In the pixels of the upright image, after any EXIF rotation."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Detection(BaseModel):
+    box: Box
+    size_px: float = Field(description="The side of the standard crop: about chin to hairline", examples=[16.2])
+    confidence: float | None = Field(description="That this is a face; null for an aligned image")
+    landmarks: list[tuple[float, float]] = Field(description="Eyes, nose and mouth corners, left in the picture first")
+
+
+class Candidate(BaseModel):
+    subject: str = Field(examples=["Ada Lovelace"])
+    score: float = Field(description="Standard deviations above what a stranger scores", examples=[5.1])
+
+
+class Face(Detection):
+    match: Candidate | None = Field(description="The first candidate, or null when the evidence is too weak")
+    reason: Reason | None = Field(description="Why match is null")
+    candidates: list[Candidate] = Field(description="Leads, never answers")
+    threshold: float = Field(description="The score that a match needs")
+
+
+class ImageFaces(BaseModel):
+    filename: str
+    faces: list[Face]
+
+
+class Identified(BaseModel):
+    model: ModelRef
+    results: list[ImageFaces]
+    fused: Face | None = Field(None, description="With same_person: the largest face of every image, as one")
+
+
+class ImageDetections(BaseModel):
+    filename: str
+    faces: list[Detection]
+
+
+class Detected(BaseModel):
+    results: list[ImageDetections]
+
+
+class Comparison(Detection):
+    same: bool
+    score: float
+    threshold: float
+
+
+class Verified(BaseModel):
+    model: ModelRef
+    same: bool = Field(description="Whether the probe's largest face is that person")
+    score: float | None = Field(description="Null when the probe has no face")
+    reference: Detection | None = Field(description="The face used, when the reference is an image")
+    faces: list[Comparison]

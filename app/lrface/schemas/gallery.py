@@ -1,0 +1,101 @@
+"""Enrolled people and their faces."""
+
+import json
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field, JsonValue
+
+from lrface.schemas.base import CollectionName, Name, Problem
+
+MAX_METADATA_BYTES = 16_384
+
+
+def _modest(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    text = json.dumps(metadata, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    if len(text.encode()) > MAX_METADATA_BYTES or _depth(metadata) > 20:
+        raise ValueError(f"metadata may have {MAX_METADATA_BYTES} bytes and 20 levels")
+    return metadata
+
+
+def _depth(value: JsonValue) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_depth, inner), default=0)
+
+
+Metadata = Annotated[dict[str, JsonValue], AfterValidator(_modest)]
+
+
+class StoredFace(BaseModel):
+    id: str
+    subject: str
+    collection: str
+    size_px: float
+    consent: str | None
+    expires_at: datetime | None
+    created_at: datetime
+
+
+class EnrolledFace(StoredFace):
+    filename: str
+    duplicate: bool = Field(description="The person already had this very photo, which is kept once")
+
+
+class Rejected(Problem):
+    filename: str
+
+
+class Enrolled(BaseModel):
+    subject: str
+    faces: list[EnrolledFace]
+    rejected: list[Rejected]
+
+
+class SubjectSummary(BaseModel):
+    subject: str
+    face_count: int
+    first_face: str | None = Field(description="The id of a face to show")
+
+
+class Subject(BaseModel):
+    subject: str
+    collection: str
+    metadata: Metadata
+    created_at: datetime
+    faces: list[StoredFace]
+
+
+class SubjectChange(BaseModel):
+    subject: Name | None = Field(None, description="The new name")
+    metadata: Metadata | None = None
+    merge: bool = Field(False, description="If somebody has the new name already, make the two one person")
+
+
+class Subjects(BaseModel):
+    subjects: list[SubjectSummary]
+    total: int
+
+
+class Faces(BaseModel):
+    faces: list[StoredFace]
+    total: int
+
+
+class SubjectExport(Subject):
+    images: dict[str, str] = Field(description="Each face's stored crop, as base64 JPEG")
+    vectors: dict[str, list[float]] = Field(description="Each face's vector under the active model")
+    prototype_of: list[str] = Field(description="Models that hold this person as a prototype")
+
+
+class Collection(BaseModel):
+    name: str
+    subjects: int
+
+
+class CollectionChange(BaseModel):
+    name: CollectionName
+
+
+class Collections(BaseModel):
+    collections: list[Collection]
+    total: int

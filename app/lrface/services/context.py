@@ -1,0 +1,23 @@
+"""What every service function works with."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from lrface.gallery.current import Gallery
+from lrface.settings import Settings
+from lrface.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    gallery: Gallery
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        database = Database.open(settings)
+        return cls(settings, database, Gallery(database, settings.providers))
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,100 @@
+"""Serve another model or backbone: re-project the gallery beside the old one, then swap in one write."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lrface.gallery import loading
+from lrface.imaging import stored
+from lrface.recognition import shipped
+from lrface.recognition.backbone import Backbone
+from lrface.recognition.mapping import Mapping
+from lrface.recognition.recogniser import Recogniser
+from lrface.services.context import Context
+from lrface.storage import models, vectors
+from lrface.storage.database import Write, read_state
+
+_BATCH = 256
+_DROP_BATCH = 5000
+
+
+class NewNetwork(NamedTuple):
+    entry: models.Network
+    graph: bytes
+
+
+class BackboneChange(NamedTuple):
+    to: NewNetwork | None
+
+
+def switch(
+    context: Context,
+    model_id: str | None = None,
+    backbone: BackboneChange | None = None,
+    progress: Callable[[float], None] = lambda _: None,
+) -> None:
+    """With no arguments it only re-projects, and only if an upgrade has changed the space."""
+    while not _try_switch(context, model_id, backbone, progress):
+        pass
+
+
+def _try_switch(
+    context: Context, model_id: str | None, change: BackboneChange | None, progress: Callable[[float], None]
+) -> bool:
+    providers = context.settings.providers
+    with context.database.read() as connection:
+        before = read_state(connection)
+        model_id = model_id or before.model_id
+        model = loading.load_model(connection, model_id)
+        backbone_id = (change.to and change.to.entry.id) if change else before.backbone_id
+        space = loading.space_of(model_id, model, backbone_id)
+        if space == before.space and not change:
+            return True
+        if change:
+            backbone = change.to and Backbone(change.to.graph, change.to.entry.input_format, providers)
+        else:
+            backbone = loading.load_backbone(connection, backbone_id, providers)
+        total = vectors.face_count(connection)
+    mapping = Recogniser.of(model, backbone).mapping
+    after = done = 0
+    while True:
+        with context.database.read() as connection:
+            crops = vectors.unprojected(connection, space, after, _BATCH)
+        if not crops:
+            break
+        embedded = mapping.gallery([stored.decode(jpeg) for jpeg in crops.values()])
+        with context.database.write() as write:
+            wanted = vectors.still_unprojected(write.connection, space, list(crops))
+            vectors.put(
+                write,
+                space,
+                [face_id for face_id in crops if face_id in wanted],
+                embedded[[face_id in wanted for face_id in crops]],
+            )
+        after, done = max(crops), done + len(crops)
+        progress(done / max(done, total))
+    with context.database.write() as write:
+        if (write.state.model_id, write.state.backbone_id) != (before.model_id, before.backbone_id):
+            return False
+        if model_id not in shipped.MODEL_IDS and not models.exists(write.connection, model_id):
+            raise loading.unknown_model()
+        _project_stragglers(write, space, mapping)
+        if change and change.to:
+            models.put_network(write, *change.to)
+        write.set_state(space=space, model_id=model_id, backbone_id=backbone_id)
+    _tidy(context)
+    return True
+
+
+def _project_stragglers(write: Write, space: str, mapping: Mapping) -> None:
+    after = 0
+    while crops := vectors.unprojected(write.connection, space, after, _BATCH):
+        vectors.put(write, space, list(crops), mapping.gallery([stored.decode(jpeg) for jpeg in crops.values()]))
+        after = max(crops)
+
+
+def _tidy(context: Context) -> None:
+    after: int | None = 0
+    while after is not None:
+        with context.database.write() as write:
+            if (after := vectors.drop_other_spaces(write, after, _DROP_BATCH)) is None:
+                models.drop_unused_networks(write)

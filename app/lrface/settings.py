@@ -1,0 +1,63 @@
+"""Every setting, each read from an LRFACE_* environment variable."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+# A worker sets these to 1 before NumPy loads, and a training job clears them.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LRFACE_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    workers: int = Field(1, ge=1)
+    data_dir: Path = Field(default_factory=lambda: Path.home() / ".lrface")
+    database_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    url: str | None = None
+
+    stranger_rate: float = Field(0.01, ge=1e-9, le=0.5)
+    detector: str | None = None
+    backbone: str | None = None
+    backbone_colour: Literal["rgb", "bgr"] = "rgb"
+    backbone_mean: float = 0.0
+    backbone_scale: float = Field(1.0, gt=0)
+    providers: Annotated[tuple[str, ...], NoDecode] = ("CPUExecutionProvider",)
+
+    max_body_mb: int = Field(200, ge=1)
+    max_dataset_mb: int = Field(4000, ge=1)
+    max_pending: int = Field(128, ge=1)
+    max_jobs: int = Field(8, ge=1)
+    audit_days: float = Field(90, gt=0)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("providers", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @property
+    def database_file(self) -> Path:
+        return self.data_dir / "lrface.db"
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "api-key"
+
+    @property
+    def local_url(self) -> str:
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give a child process these same settings."""
+        values = {**self.model_dump(exclude_none=True), "providers": ",".join(self.providers)}
+        return {
+            f"LRFACE_{name.upper()}": value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+            for name, value in values.items()
+        }

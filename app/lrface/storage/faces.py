@@ -1,0 +1,160 @@
+"""Enrolled faces and their crops."""
+
+import hashlib
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from lrface.schemas.gallery import Faces, StoredFace
+from lrface.storage import vault
+from lrface.storage.database import Write
+from lrface.storage.subjects import WITH_NAME, names, read_name
+from lrface.storage.tables import crop_vault, faces, subjects, text_vault, vectors
+
+
+class Terms(NamedTuple):
+    consent: str | None = None
+    expires_at: float | None = None
+
+
+class Ref(NamedTuple):
+    id: int
+    subject_id: int
+
+
+_DESCRIBE = (
+    sql.select(
+        faces.c.uid,
+        names.c.data,
+        subjects.c.collection,
+        faces.c.size_px,
+        text_vault.c.data,
+        faces.c.expires_at,
+        faces.c.created_at,
+    )
+    .select_from(faces.join(subjects).join(names, WITH_NAME))
+    .outerjoin(text_vault, text_vault.c.id == faces.c.consent_slot)
+    .order_by(faces.c.id)
+)
+_DESCRIBE_IDS = _DESCRIBE.add_columns(faces.c.id).where(faces.c.id.in_(sql.bindparam("ids", expanding=True)))
+_REFS = sql.select(faces.c.id, faces.c.subject_id)
+_DIGESTS = sql.select(faces.c.digest, faces.c.id).where(faces.c.subject_id == sql.bindparam("subject_id"))
+WITH_CROP = crop_vault.c.id == faces.c.crop_slot
+
+
+def digest(jpeg: bytes) -> bytes:
+    return hashlib.sha256(jpeg).digest()[:16]
+
+
+def by_digest(connection: Connection, subject_id: int) -> dict[bytes, int]:
+    return {row.digest: row.id for row in connection.execute(_DIGESTS, {"subject_id": subject_id})}
+
+
+def add(write: Write, subject_id: int, jpeg: bytes, size_px: float, terms: Terms) -> int:
+    face_id = write.new_id()
+    row = {
+        "id": face_id,
+        "uid": str(uuid.uuid4()),
+        "subject_id": subject_id,
+        "digest": digest(jpeg),
+        "size_px": size_px,
+        "crop_slot": vault.CROPS.put(write, [jpeg])[0],
+        "consent_slot": vault.put_text(write, terms.consent),
+        "expires_at": terms.expires_at,
+        "created_at": time.time(),
+    }
+    write.connection.execute(sql.insert(faces), row)
+    write.changed([subject_id])
+    return face_id
+
+
+def renew(write: Write, face_id: int, terms: Terms) -> None:
+    """Replace those of a face's terms that are given."""
+    update = sql.update(faces).where(faces.c.id == face_id)
+    if terms.consent:
+        vault.TEXTS.erase(write, sql.select(faces.c.consent_slot).where(faces.c.id == face_id))
+        write.connection.execute(update.values(consent_slot=vault.put_text(write, terms.consent)))
+    if terms.expires_at:
+        write.connection.execute(update.values(expires_at=terms.expires_at))
+
+
+def move(write: Write, source_id: int, target_id: int) -> None:
+    """Give one person's faces to another, but for those that the other has already."""
+    theirs = by_digest(write.connection, target_id)
+    delete(
+        write,
+        [Ref(face_id, source_id) for key, face_id in by_digest(write.connection, source_id).items() if key in theirs],
+    )
+    write.connection.execute(sql.update(faces).where(faces.c.subject_id == source_id).values(subject_id=target_id))
+    write.changed([source_id, target_id])
+
+
+def delete(write: Write, refs: Sequence[Ref]) -> None:
+    for start in range(0, len(refs), 5000):
+        ids = [ref.id for ref in refs[start : start + 5000]]
+        vault.CROPS.erase(write, sql.select(faces.c.crop_slot).where(faces.c.id.in_(ids)))
+        vault.TEXTS.erase(write, sql.select(faces.c.consent_slot).where(faces.c.id.in_(ids)))
+        vault.VECTORS.erase(write, sql.select(vectors.c.slot).where(vectors.c.face_id.in_(ids)))
+        write.connection.execute(sql.delete(faces).where(faces.c.id.in_(ids)))
+    write.changed(ref.subject_id for ref in refs)
+
+
+def find(connection: Connection, uids: Sequence[str], collection: str | None) -> list[Ref]:
+    query = _REFS.join_from(faces, subjects).where(faces.c.uid.in_([uid for uid in uids if uid.isprintable()]))
+    if collection is not None:
+        query = query.where(subjects.c.collection == collection)
+    return [Ref(*row) for row in connection.execute(query)]
+
+
+def of_subjects(connection: Connection, subject_ids: Sequence[int]) -> list[Ref]:
+    return [
+        Ref(*row) for row in connection.execute(_REFS.where(faces.c.subject_id.in_(subject_ids)).order_by(faces.c.id))
+    ]
+
+
+def expired(connection: Connection, limit: int) -> list[Ref]:
+    return [Ref(*row) for row in connection.execute(_REFS.where(faces.c.expires_at <= time.time()).limit(limit))]
+
+
+def _stored(row: Sequence[Any]) -> StoredFace:
+    uid, name, collection, size_px, consent, expires_at, created_at = row[:7]
+    return StoredFace(
+        id=uid,
+        subject=read_name(name),
+        collection=collection,
+        size_px=size_px,
+        consent=vault.read_text(consent),
+        expires_at=expires_at,
+        created_at=created_at,
+    )
+
+
+def describe(connection: Connection, face_ids: Sequence[int]) -> dict[int, StoredFace]:
+    return {row.id: _stored(row) for row in connection.execute(_DESCRIBE_IDS, {"ids": face_ids})}
+
+
+def page(connection: Connection, collection: str, subject_id: int | None, offset: int, limit: int) -> Faces:
+    these = subjects.c.collection == collection if subject_id is None else faces.c.subject_id == subject_id
+    ids = sql.select(faces.c.id).join_from(faces, subjects).where(these)
+    shown = connection.scalars(ids.order_by(faces.c.id).offset(offset).limit(limit)).all()
+    total = connection.scalar(sql.select(sql.func.count()).select_from(ids.subquery()))
+    return Faces(faces=list(describe(connection, shown).values()), total=total)
+
+
+def crop(connection: Connection, face_id: int) -> bytes:
+    query = sql.select(crop_vault.c.data).join_from(faces, crop_vault, WITH_CROP).where(faces.c.id == face_id)
+    return vault.unpadded(connection.execute(query).scalar_one())
+
+
+def named_crops(connection: Connection, collection: str | None, limit: int) -> Iterator[tuple[str, bytes]]:
+    """The first `limit` faces, of one collection or of all."""
+    query = sql.select(names.c.data, crop_vault.c.data)
+    query = query.select_from(faces.join(subjects).join(names, WITH_NAME).join(crop_vault, WITH_CROP))
+    if collection is not None:
+        query = query.where(subjects.c.collection == collection)
+    for name, jpeg in connection.execute(query.order_by(faces.c.id).limit(limit)):
+        yield read_name(name), vault.unpadded(jpeg)

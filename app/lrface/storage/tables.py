@@ -1,0 +1,155 @@
+"""The schema. Change it together with a migration. Times are seconds since 1970."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+SCHEMA_VERSION = "0001"
+metadata = MetaData()
+# Only an INTEGER key is SQLite's row id. Ids come from state.next_id, so none is ever reused.
+_Id = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def _key(name: str = "id", kind: Any = _Id, *refers: ForeignKey) -> Column[Any]:
+    return Column(name, kind, *refers, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any, *refers: ForeignKey) -> Column[Any]:
+    return Column(name, kind, *refers, nullable=False)
+
+
+def _part_of(column: str) -> ForeignKey:
+    return ForeignKey(column, ondelete="CASCADE")
+
+
+state = Table(
+    "state",
+    metadata,
+    _key(),
+    _required("revision", BigInteger),
+    _required("next_id", BigInteger),
+    _required("space", Text),
+    _required("model_id", Text),
+    Column("backbone_id", Text),
+    Column("detector_id", Text),
+)
+changes = Table("changes", metadata, _key("revision"), _key("subject_id"))
+
+# See vault.py.
+text_vault, crop_vault, vector_vault = (
+    Table(name, metadata, _key(), _required("data", LargeBinary))
+    for name in ("text_vault", "crop_vault", "vector_vault")
+)
+free_slots = Table("free_slots", metadata, _key("vault", Text), _key("size"), _key("slot"))
+
+subjects = Table(
+    "subjects",
+    metadata,
+    _key(),
+    _required("collection", Text),
+    _required("digest", LargeBinary),
+    _required("name_slot", BigInteger),
+    Column("metadata_slot", BigInteger),
+    _required("created_at", Double),
+    Index("subjects_by_name", "collection", "digest", unique=True),
+)
+faces = Table(
+    "faces",
+    metadata,
+    _key(),
+    _required("uid", Text),
+    _required("subject_id", BigInteger, _part_of("subjects.id")),
+    _required("digest", LargeBinary),
+    _required("size_px", Double),
+    _required("crop_slot", BigInteger),
+    Column("consent_slot", BigInteger),
+    Column("expires_at", Double),
+    _required("created_at", Double),
+    Index("faces_by_uid", "uid", unique=True),
+    Index("faces_by_subject", "subject_id", "digest", unique=True),
+    Index("faces_by_expiry", "expires_at"),
+)
+vectors = Table(
+    "vectors",
+    metadata,
+    _key("face_id", _Id, _part_of("faces.id")),
+    _key("space", Text),
+    _required("slot", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+models = Table(
+    "models",
+    metadata,
+    _key("id", Text),
+    _required("created_at", Double),
+    _required("card", Text),
+    _required("data", LargeBinary),
+)
+# `digest` follows a person's renames, and `owner` is what the model's file calls them.
+model_people = Table(
+    "model_people",
+    metadata,
+    _key("digest", LargeBinary),
+    _key("model_id", Text, _part_of("models.id")),
+    _key("owner", LargeBinary),
+)
+networks = Table(
+    "networks",
+    metadata,
+    _key("id", Text),
+    _required("name", Text),
+    _required("input_format", Text),
+    _required("from_setting", Boolean),
+    _required("data", LargeBinary),
+)
+calibrations = Table("calibrations", metadata, _key("space", Text), _required("data", Text))
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _key("id", Text),
+    _required("request", Text),
+    _required("status", Text),
+    _required("progress", Double),
+    _required("stage", Text),
+    Column("model_id", Text),
+    Column("error", Text),
+    Column("report", Text),
+    _required("heartbeat", Double),
+    _required("created_at", Double),
+)
+job_erasures = Table("job_erasures", metadata, _key("job_id", Text, _part_of("jobs.id")), _key("digest", LargeBinary))
+
+keys = Table(
+    "keys",
+    metadata,
+    _key("id", Text),
+    _required("digest", LargeBinary),
+    _required("label", Text),
+    _required("role", Text),
+    Column("collection", Text),
+    _required("created_at", Double),
+)
+audit = Table(
+    "audit",
+    metadata,
+    _required("at", Double),
+    _required("key_id", Text),
+    _required("action", Text),
+    _required("status", Integer),
+    _required("requests", Integer),
+    Index("audit_by_time", "at"),
+)
