@@ -7,7 +7,11 @@ import numpy as np
 import torch
 from safetensors.torch import save
 
-from lrface.deep.export import serve
+from lrface.deep.export import served_graph
+from lrface.arrays import Array
+from lrface.evaluation.scoring import enrol
+from lrface.recognition.mapping import unit
+from lrface.recognition.network import NetworkMapping
 from lrface.deep.student import Student
 from lrface.deep.views import view
 from lrface.evaluation.dataset import Dataset, Sample
@@ -30,14 +34,21 @@ def _dataset(chosen: list[photos.Photo]) -> Dataset:
     return dataset
 
 
+def _cohort(graph: bytes, trained: Dataset) -> Array:
+    """Means of three lookalikes each: spread as real faces are, and nobody's own."""
+    people = unit(enrol(NetworkMapping(graph, np.empty(0)), trained.large).templates)
+    return unit(people[np.argsort(-people @ people.T, axis=1)[:, :3]].sum(axis=1))
+
+
 def write(data: Path, work: Path, models: Path) -> None:
     trained, unseen = map(_dataset, photos.people(data))
     student = Student()
     student.load_state_dict(torch.load(work / "student.pt", weights_only=True))
     rng = Random(0)
-    network = serve(
+    graph = served_graph(
         student, [np.stack([view(sample.face, rng) for sample in rng.sample(trained.large, 32)]) for _ in range(16)]
     )
+    network = NetworkMapping(graph, _cohort(graph, trained))
     weights = {
         name: tensor.contiguous().half() if tensor.ndim > 1 else tensor for name, tensor in student.state_dict().items()
     }

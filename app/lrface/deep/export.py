@@ -13,7 +13,6 @@ from onnxruntime import quantization
 from torch import nn
 
 from lrface.arrays import Array
-from lrface.recognition.network import NetworkMapping
 
 
 def to_onnx(network: nn.Module, name: str, example: Array, free_axes: dict[int, str]) -> bytes:
@@ -64,6 +63,6 @@ def quantise(graph: bytes, batches: Iterable[Array]) -> bytes:
         logging.disable(logging.NOTSET)
 
 
-def serve(student: nn.Module, samples: Sequence[Array]) -> NetworkMapping:
+def served_graph(student: nn.Module, samples: Sequence[Array]) -> bytes:
     """`samples` are batches of typical crops, which set the quantiser's ranges."""
-    return NetworkMapping(quantise(to_onnx(student, "crops", samples[0][:1], {0: "n"}), samples))
+    return quantise(to_onnx(student, "crops", samples[0][:1], {0: "n"}), samples)

@@ -9,7 +9,8 @@ from lrface.arrays import Array
 from lrface.evaluation.dataset import Sample, by_person
 from lrface.evaluation.protocol import Protocol
 from lrface.recognition.mapping import Mapping, templates
-from lrface.recognition.recogniser import RIVALS, Recogniser
+from lrface.recognition.recogniser import Recogniser
+from lrface.recognition.calibration import RIVALS
 from lrface.schemas.training import Figures
 
 STRANGER_RATE = 0.01
@@ -49,10 +50,9 @@ def outcomes(recogniser: Recogniser, enrolment: Enrolment, samples: Sequence[Sam
         batch = samples[start : start + _BATCH]
         probes = recogniser.probe([sample.face for sample in batch])
         cosines = probes.vectors @ enrolment.templates.T
-        nearest = enrolment.templates[cosines.argmax(axis=1)]
-        verdicts = recogniser.decide(
-            probes, -np.sort(-cosines)[:, :RIVALS], nearest, len(enrolment.people), STRANGER_RATE
-        )
+        order = np.argsort(-cosines, axis=1)[:, :RIVALS]
+        nearest = np.take_along_axis(cosines, order, axis=1)
+        verdicts = recogniser.decide(probes, nearest, enrolment.templates[order], len(enrolment.people), STRANGER_RATE)
         named = [reason is None for reason in verdicts.reasons]
         parts.append((ranks_of(cosines, enrolment.people, batch), verdicts.scores[:, 0], named))
     return Outcomes(*(np.concatenate(column) for column in zip(*parts, strict=True)))

@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from lrface.arrays import Array, Pixels
 from lrface.deep.blends import MARGIN, SIZE, Blender
 from lrface.deep.distil import BATCH, Batch, distil, pooled
-from lrface.deep.export import serve
+from lrface.deep.export import served_graph
 from lrface.deep.site_camera import SiteCamera
 from lrface.deep.student import Student
 from lrface.deep.views import view
@@ -31,7 +31,7 @@ from lrface.recognition import shipped
 from lrface.recognition.backbone import Backbone
 from lrface.recognition.mapping import unit
 from lrface.recognition.model import Model
-from lrface.recognition.network import INPUT
+from lrface.recognition.network import INPUT, NetworkMapping
 from lrface.recognition.recogniser import Recogniser
 from lrface.schemas.training import JobRequest
 
@@ -72,7 +72,8 @@ def adapt(dataset: Dataset, request: JobRequest, active: Recogniser, backbone: B
 
     distil(student, batches(), course.targets, _RATE)
     stage("scoring", 0.95)
-    network = serve(student, [course.batch(1).views[:32] for _ in range(12)])
+    graph = served_graph(student, [course.batch(1).views[:32] for _ in range(12)])
+    network = NetworkMapping(graph, shipped.network().cohort)
     calibration = shipped.model().calibration
     if strangers:
         calibration = calibrate([(network, held.rest.of(strangers))], held.rest).no_looser_than(calibration)

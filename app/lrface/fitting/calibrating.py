@@ -24,7 +24,7 @@ def calibrate(trials: Sequence[tuple[Mapping, Dataset]], known: Dataset, probes:
     gallery = [
         sample for person in shuffled(known.people)[:_GALLERY_PEOPLE] for sample in photos[person][:_PHOTOS_EACH]
     ]
-    cosines, strangers, quality = [], [], []
+    cosines, strangers, quality, commonness = [], [], [], []
     for mapping, unseen in trials:
         enrolment = enrol(mapping, gallery)
         samples = _probes(unseen, probes // len(trials))
@@ -32,8 +32,11 @@ def calibrate(trials: Sequence[tuple[Mapping, Dataset]], known: Dataset, probes:
         cosines.append(embedded.vectors @ enrolment.templates.T)
         strangers.append(np.array([sample.person for sample in samples])[:, None] != enrolment.people)
         quality.append(embedded.quality)
+        commonness.append(mapping.commonness(embedded.vectors))
     people = sum(len(unseen.people) for _, unseen in trials)
-    return Calibration.fit(np.vstack(cosines), np.vstack(strangers), np.concatenate(quality), people)
+    return Calibration.fit(
+        np.vstack(cosines), np.vstack(strangers), np.concatenate(quality), np.concatenate(commonness), people
+    )
 
 
 def _probes(dataset: Dataset, count: int) -> list[Sample]:

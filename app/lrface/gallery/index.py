@@ -20,7 +20,7 @@ _QUERIES_AT_ONCE = 64
 class Nearest(NamedTuple):
     cosines: Array  # queries x k, best first
     names: list[list[str]]
-    best: Array  # each query's nearest vector
+    vectors: Array  # queries x k x dimension
 
 
 class _Segment:
@@ -128,7 +128,7 @@ class Index:
     def search(self, queries: Array, k: int) -> Nearest:
         view = self._view
         if not view.people:
-            return Nearest(np.empty((len(queries), 0), np.float32), [[] for _ in queries], np.zeros_like(queries))
+            return Nearest(np.empty((len(queries), 0), np.float32), [[] for _ in queries], queries[:, None][:, :0])
         if len(queries) <= _QUERIES_AT_ONCE:
             return _search(view, queries, min(k, view.people))
         starts = range(0, len(queries), _QUERIES_AT_ONCE)
@@ -148,5 +148,12 @@ def _search(view: _View, queries: Array, k: int) -> Nearest:
     return Nearest(
         cosines[best],
         [[segments[place // SEGMENT_ROWS].names[place % SEGMENT_ROWS] for place in row] for row in found],
-        np.array([segments[row[0] // SEGMENT_ROWS].vectors[row[0] % SEGMENT_ROWS] for row in found]),
+        _vectors_at(segments, places[best]),
     )
+
+
+def _vectors_at(segments: list[_Segment], places: Array) -> Array:
+    if len(segments) == 1:
+        return np.asarray(segments[0].vectors[places])
+    rows = [segments[place // SEGMENT_ROWS].vectors[place % SEGMENT_ROWS] for place in places.ravel().tolist()]
+    return np.array(rows).reshape(*places.shape, -1)

@@ -76,3 +76,6 @@ class FusedMapping:
         if (useful := np.flatnonzero(shares)).size:
             other[useful] = self.backbone.embed([faces[row] for row in useful])
         return Probes(np.hstack([own.vectors * (1 - shares), other * shares]), own.quality)
+
+    def commonness(self, vectors: Array) -> Array:
+        return self.network.commonness(unit(vectors[:, :DIMENSION]))

@@ -1,9 +1,10 @@
 """Turn cosines into scores that mean the same for every probe, and a stranger rate into a threshold.
 
-Strangers' cosines, after Fisher's atanh, are taken as Gaussian in their upper tail. The centre and
-spread of that tail are measured for several levels of probe quality.
+Strangers' cosines, after Fisher's atanh and less the probe's commonness, are taken as Gaussian in
+their upper tail. The centre and spread of that tail are measured for several levels of probe quality.
 """
 
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Annotated, Self
 
@@ -12,19 +13,23 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from lrface.arrays import Array
 
+RIVALS = 8  # how many of the nearest people a score looks at
 _NORMAL = NormalDist()
 _MAX_LEVELS = 6
 _PROBES_PER_LEVEL = 150
 _TAIL_PAIRS = 30
 # A site's own people share a camera, and often looks, so they are more alike than calibration
-# knows. A small gallery is therefore held to the threshold of a larger one.
+# knows. A small gallery cannot show by how much, and is held to the threshold of a larger one.
 _PEOPLE_ADDED = 300
+_PEOPLE_THAT_SHOW_IT = 30
+_WITHOUT_RIVALS = 0.6
 
 
 class Calibration(BaseModel, frozen=True):
     quality: list[FiniteFloat] = Field(min_length=1)
     centre: list[FiniteFloat]
     spread: list[Annotated[FiniteFloat, Field(gt=0)]]
+    usual_commonness: FiniteFloat
 
     @model_validator(mode="after")
     def _same_lengths(self) -> Self:
@@ -33,12 +38,12 @@ class Calibration(BaseModel, frozen=True):
         return self
 
     @classmethod
-    def fit(cls, cosines: Array, strangers: Array, quality: Array, people: int) -> Self:
+    def fit(cls, cosines: Array, strangers: Array, quality: Array, commonness: Array, people: int) -> Self:
         """`cosines` is probes x gallery, and `strangers` marks the pairs that show two different people."""
         order = np.argsort(quality, kind="stable")
         levels, centres, spreads = [], [], []
         for rows in np.array_split(order, int(np.clip(len(order) // _PROBES_PER_LEVEL, 1, _MAX_LEVELS))):
-            values = _fisher(cosines[rows][strangers[rows]])
+            values = (_fisher(cosines[rows]) - commonness[rows, None])[strangers[rows]]
             far = float(np.clip(_TAIL_PAIRS / len(values), 1e-4, 0.1))
             near = min(0.5, 100 * far)
             low, high = np.quantile(values, [1 - near, 1 - far])
@@ -47,22 +52,40 @@ class Calibration(BaseModel, frozen=True):
             centres.append(float(high + spread * _NORMAL.inv_cdf(far)))
             # Few people say little about the tail, so allow for the error of the estimate.
             spreads.append(float(spread * (1 + 2 / people)))
-        return cls(quality=levels, centre=centres, spread=spreads)
+        return cls(quality=levels, centre=centres, spread=spreads, usual_commonness=float(np.median(commonness)))
 
     def no_looser_than(self, other: "Calibration") -> "Calibration":
         centre = np.maximum(self.centre, np.interp(self.quality, other.quality, other.centre))
         spread = np.maximum(self.spread, np.interp(self.quality, other.quality, other.spread))
-        return Calibration(quality=self.quality, centre=centre.tolist(), spread=spread.tolist())
+        return self.model_copy(update={"centre": centre.tolist(), "spread": spread.tolist()})
 
-    def scores(self, cosines: Array, quality: Array) -> Array:
-        """Probes x people: standard deviations above a stranger."""
-        centre = np.interp(quality, self.quality, self.centre)[:, None]
-        return np.asarray((_fisher(cosines) - centre) / np.interp(quality, self.quality, self.spread)[:, None])
+    def scores(self, cosines: Array, quality: Array, commonness: Array, people: int) -> Array:
+        """Standard deviations above a stranger, for each probe's nearest people, best first."""
+        if people < _PEOPLE_THAT_SHOW_IT:
+            # An unfamiliar camera also makes a face look rare, and there are too few rivals to tell.
+            doubt = 1 - people / _PEOPLE_THAT_SHOW_IT
+            commonness = commonness + doubt * np.maximum(0, self.usual_commonness - commonness)
+        centre = np.interp(quality, self.quality, self.centre) + commonness
+        scores = (_fisher(cosines) - centre[:, None]) / np.interp(quality, self.quality, self.spread)[:, None]
+        if rivals := min(RIVALS, scores.shape[1]) - 1:
+            # When the runners-up score higher than strangers should, this site's strangers do too.
+            excess = scores[:, 1:RIVALS].sum(axis=1) / rivals - _highest_usual_rivals(people, rivals)
+            scores -= np.maximum(0, excess)[:, None]
+        else:
+            scores -= _WITHOUT_RIVALS
+        return np.asarray(scores)
 
 
 def threshold(stranger_rate: float, people: int) -> float:
     """The score that a stranger reaches against any of `people` at most that often."""
     return -_NORMAL.inv_cdf(stranger_rate / (people + _PEOPLE_ADDED))
+
+
+@lru_cache(256)
+def _highest_usual_rivals(people: int, rivals: int) -> float:
+    """The expected mean of the second, third, ... highest of `people` normal scores, with room for chance."""
+    expected = -sum(_NORMAL.inv_cdf((rank + 0.5) / max(people, rivals + 1)) for rank in range(1, rivals + 1)) / rivals
+    return expected + 0.2 + 0.7 / rivals
 
 
 def _fisher(cosines: Array) -> Array:

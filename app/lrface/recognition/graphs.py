@@ -5,7 +5,25 @@ import onnx
 from onnx import helper, numpy_helper
 
 _PLAIN_OPERATORS = frozenset(
-    ["Add", "Cast", "Concat", "Constant", "Conv", "DequantizeLinear", "Div", "Flatten", "Identity", "Mul", "QuantizeLinear", "ReduceMean", "Relu", "Reshape", "Sqrt", "Sub", "Transpose"]
+    [
+        "Add",
+        "Cast",
+        "Concat",
+        "Constant",
+        "Conv",
+        "DequantizeLinear",
+        "Div",
+        "Flatten",
+        "Identity",
+        "Mul",
+        "QuantizeLinear",
+        "ReduceMean",
+        "Relu",
+        "Reshape",
+        "Sqrt",
+        "Sub",
+        "Transpose",
+    ]
 )
 
 

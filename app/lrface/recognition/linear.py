@@ -15,12 +15,18 @@ from lrface.recognition.features import Features
 from lrface.recognition.mapping import Probes, unit
 
 
+class _Linear:
+    def commonness(self, vectors: Array) -> Array:
+        """Not measured, since that would take a cohort of the user's own people."""
+        return np.zeros(len(vectors), np.float32)
+
+
 def _probes(vectors: Array, faces: Sequence[Face]) -> Probes:
     return Probes(unit(vectors), np.array([face.size_px / (face.size_px + 16) for face in faces], np.float32))
 
 
 @dataclass(frozen=True)
-class CoupledMapping:
+class CoupledMapping(_Linear):
     features: Features
     small_mean: Array
     small_projection: Array
@@ -39,7 +45,7 @@ class CoupledMapping:
 
 
 @dataclass(frozen=True)
-class DissimilarityMapping:
+class DissimilarityMapping(_Linear):
     features: Features
     prototypes: Array
     owners: Array  # a row of name-digest bytes for each prototype, so that erasure can reach it

@@ -23,6 +23,9 @@ class Mapping(Protocol):
 
     def probe(self, faces: Sequence[Face]) -> Probes: ...
 
+    def commonness(self, vectors: Array) -> Array:
+        """For each probe, how much its cosines owe to its being a common sort of face."""
+
 
 def unit(vectors: Array) -> Array:
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))

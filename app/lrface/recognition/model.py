@@ -62,6 +62,7 @@ def dump(model: Model) -> bytes:
         arrays = {field.name: np.ascontiguousarray(getattr(mapping, field.name)) for field in fields(mapping)[1:]}
     if network:
         arrays["network"] = np.frombuffer(network.graph, np.uint8)
+        arrays["cohort"] = np.ascontiguousarray(network.cohort, np.float16)
     manifest = _Manifest(format=FORMAT, card=model.card, calibration=model.calibration)
     arrays["manifest"] = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
     return safetensors.save({**arrays, "checksum": _checksum(arrays)})
@@ -91,7 +92,7 @@ def _load(data: bytes, trusted: bool) -> Model:
             from lrface.recognition.graphs import require_plain  # onnx is slow to import
 
             require_plain(graph)
-        network = NetworkMapping(graph)
+        network = NetworkMapping(graph, arrays.pop("cohort").astype(np.float32))
     if network and card.method == "deep":
         mapping: Fitted = network
     else:
@@ -109,6 +110,8 @@ def _try_out(model: Model) -> None:
     for vectors in (mapping.gallery(faces), mapping.probe(faces).vectors):
         if vectors.shape != (2, *mapping.parts) or not 0 < vectors.shape[1] <= 1000 or not np.isfinite(vectors).all():
             raise ValueError("it does not map faces to finite vectors of one length")
+    if not np.isfinite(mapping.commonness(vectors) + mapping.probe(faces).quality).all():
+        raise ValueError("it does not give finite scores")
     if isinstance(mapping, DissimilarityMapping) and mapping.owners.shape != (len(mapping.prototypes), 16):
         raise ValueError("its prototypes have no owners")
 

@@ -13,6 +13,7 @@ INPUT = 56
 DIMENSION = 128
 _BATCH = 16
 _GOOD_QUALITY = 0.55
+_LOOKALIKES, _LOOKALIKE_WEIGHT = 10, 1.4
 
 
 class NetworkMapping:
@@ -20,8 +21,10 @@ class NetworkMapping:
 
     parts = (DIMENSION,)
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, cohort: Array) -> None:
+        """`cohort` holds the vectors of many made-up faces, spread as real ones are."""
         self.graph = graph
+        self.cohort = cohort
         self._session = open_session(graph)
 
     def embed(self, crops: Array) -> Probes:
@@ -31,6 +34,11 @@ class NetworkMapping:
 
     def probe(self, faces: Sequence[Face]) -> Probes:
         return self.embed(np.array([face.crop(INPUT) for face in faces]))
+
+    def commonness(self, vectors: Array) -> Array:
+        cosines = vectors @ self.cohort.T
+        cosines.partition(-_LOOKALIKES, axis=1)
+        return np.asarray(cosines[:, -_LOOKALIKES:].sum(axis=1) * (_LOOKALIKE_WEIGHT / _LOOKALIKES))
 
     def gallery(self, faces: Sequence[Face]) -> Array:
         crops = np.array([face.crop(INPUT) for face in faces])

@@ -16,7 +16,7 @@ FaceChoice = Literal["only", "largest", "leftmost", "rightmost", "central"]
 
 SMALLEST_ENROLLED_PX = 32
 LEAST_FACE_QUALITY = 0.15
-_LEAST_SHARPNESS = 0.06
+_LEAST_SHARPNESS = 0.17
 _LIKE_SIZE = 0.7
 _SURE = 0.995
 _FIRST_LOOK_PX = 360

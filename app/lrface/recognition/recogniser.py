@@ -17,7 +17,6 @@ from lrface.recognition.network import DIMENSION, NetworkMapping
 from lrface.recognition.portraits import LEAST_FACE_QUALITY
 from lrface.schemas.faces import Reason
 
-RIVALS = 8  # how many of the nearest people a decision looks at
 _LEAST_LEAD = 0.25
 
 
@@ -49,15 +48,16 @@ class Recogniser:
         return Probes(probes.vectors, probes.quality * (likeness >= LEAST_FACE_QUALITY))
 
     def decide(self, probes: Probes, cosines: Array, nearest: Array, people: int, stranger_rate: float) -> Verdicts:
-        """`cosines` are to the nearest people, best first, and `nearest` is the best one's template."""
+        """`cosines` are to the nearest people, best first, and `nearest` holds those people's templates."""
         least = threshold(stranger_rate, people)
         if not cosines.shape[1]:
             return Verdicts(cosines, least, ["nobody_enrolled"] * len(cosines))
-        scores = self.calibration.scores(cosines, probes.quality)
+        commonness = self.mapping.commonness(probes.vectors)
+        scores = self.calibration.scores(cosines, probes.quality, commonness, people)
         evidence = scores[:, 0]
         if self.needs_witness:
-            alone = np.sum(unit(probes.vectors[:, :DIMENSION]) * nearest[:, :DIMENSION], axis=1, keepdims=True)
-            evidence = np.minimum(evidence, self.calibration.scores(alone, probes.quality)[:, 0])
+            alone = np.einsum("id,ikd->ik", unit(probes.vectors[:, :DIMENSION]), nearest[:, :, :DIMENSION])
+            evidence = np.minimum(evidence, self.calibration.scores(alone, probes.quality, commonness, people)[:, 0])
         leads = scores[:, 0] - scores[:, 1] if scores.shape[1] > 1 else np.full(len(scores), np.inf)
         reasons = [
             _reason(*row, least) for row in zip(probes.quality.tolist(), evidence.tolist(), leads.tolist(), strict=True)

@@ -10,7 +10,7 @@ from lrface.gallery.current import Snapshot
 from lrface.imaging.decode import Picture
 from lrface.recognition import mapping
 from lrface.recognition.mapping import Probes
-from lrface.recognition.recogniser import RIVALS
+from lrface.recognition.calibration import RIVALS
 from lrface.schemas.faces import (
     Candidate,
     Comparison,
@@ -71,7 +71,7 @@ def _name(
 ) -> list[Face]:
     index = snapshot.index(collection)
     nearest = index.search(probes.vectors, max(top_k, RIVALS))
-    verdicts = snapshot.recogniser.decide(probes, nearest.cosines, nearest.best, len(index), stranger_rate)
+    verdicts = snapshot.recogniser.decide(probes, nearest.cosines, nearest.vectors, len(index), stranger_rate)
     all_scores, threshold = verdicts.scores[:, :top_k].astype(float).round(3).tolist(), round(verdicts.threshold, 3)
     faces = []
     for place, names, scores, reason in zip(places, nearest.names, all_scores, verdicts.reasons, strict=True):
@@ -100,7 +100,7 @@ def verify(
     if seen := sightings(picture, snapshot.detector, aligned):
         probes = snapshot.recogniser.probe([each.face for each in seen])
         verdicts = snapshot.recogniser.decide(
-            probes, probes.vectors @ template[:, None], template[None], 1, stranger_rate
+            probes, probes.vectors @ template[:, None], template[None, None], 1, stranger_rate
         )
         faces = [
             Comparison(

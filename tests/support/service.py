@@ -1,0 +1,106 @@
+"""A real `lrface serve` process on a loopback port."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from lrface.client import Client
+
+KEY = "5f0c1d9e-test-admin-key"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def clean_environment(**settings):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("LRFACE_")}
+    return kept | {f"LRFACE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+
+
+def require(available, what):
+    """CI installs everything, so nothing may be skipped there."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+class Service:
+    def __init__(self, folder, api_key=KEY, environment=None, prefix=(), **settings):
+        folder.mkdir(exist_ok=True)
+        self.data_dir, self.log, self.prefix = settings.pop("data_dir", folder / "data"), folder / "log.txt", prefix
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self.environment = clean_environment(port=port, data_dir=self.data_dir, api_key=api_key, **settings) | (
+            environment or {}
+        )
+        self.http = httpx.Client(base_url=self.url, headers={"X-API-Key": api_key or ""}, timeout=120)
+        self.client = Client(self.url, api_key or "none")
+        self.process = None
+
+    def start(self):
+        with self.log.open("ab") as log:
+            command = [*self.prefix, sys.executable, "-m", "lrface", "serve"]
+            self.process = subprocess.Popen(
+                command, env=self.environment, stdout=log, stderr=log, start_new_session=True
+            )
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if self.http.get("/health").is_success:
+                    return self
+            time.sleep(0.03)
+        raise RuntimeError(self.log.read_text())
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(60)
+
+    def command(self, *words, check=True, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "lrface", *map(str, words)],
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert "Traceback" not in done.stderr
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def name(self, image, **options):
+        """Whom the largest face is matched with."""
+        faces = self.client.identify(image, **options).results[0].faces
+        return faces[0].match.subject if faces and faces[0].match else None
+
+    def names(self):
+        return [each.subject for each in self.client.subjects()]
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def error_of(reply):
+    assert set(reply.json()["error"]) == {"code", "message"}
+    return reply.status_code, reply.json()["error"]["code"]
