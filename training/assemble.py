@@ -7,19 +7,19 @@ import numpy as np
 import torch
 from safetensors.torch import save
 
-from lrface.deep.export import served_graph
 from lrface.arrays import Array
-from lrface.evaluation.scoring import enrol
-from lrface.recognition.mapping import unit
-from lrface.recognition.network import NetworkMapping
+from lrface.deep.export import served_graph
 from lrface.deep.student import Student
 from lrface.deep.views import view
 from lrface.evaluation.dataset import Dataset, Sample
+from lrface.evaluation.scoring import enrol
 from lrface.fitting.calibrating import calibrate
 from lrface.fitting.linear import Fitter
 from lrface.fitting.recipes import recipe
 from lrface.recognition import shipped
+from lrface.recognition.mapping import unit
 from lrface.recognition.model import Model, dump
+from lrface.recognition.network import NetworkMapping
 from lrface.schemas.training import ModelCard, Params
 from training import photos
 

@@ -79,6 +79,17 @@ def in_zip(file: IO[bytes]) -> list[Entry]:
     return _entries((member.filename.replace("\\", "/"), partial(_unpack, archive, member)) for member in files)
 
 
+def require_one_level(entries: Iterable[Entry]) -> None:
+    """In ann/2019 and bob/2019, or staff/ann and guests/bob, nothing says which folder is the person."""
+    examples = {entry.path.parents[1 + entry.small]: entry.path for entry in entries if entry.person}
+    if len(examples) > 1:
+        first, second, *_ = examples.values()
+        message = (
+            f"It is unclear whose {first} and {second} are. Put each person's folder side by side, with no subfolders."
+        )
+        raise BadInputError("unclear_folders", message)
+
+
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     try:
         with archive.open(member) as file:

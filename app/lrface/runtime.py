@@ -10,14 +10,14 @@ CPU = ("CPUExecutionProvider",)
 Session = onnxruntime.InferenceSession
 
 
-def open_session(graph: bytes, providers: Sequence[str] = CPU) -> Session:
+def open_session(graph: bytes, providers: Sequence[str] = CPU, any_size: bool = False) -> Session:
     """One thread a call: requests and workers are the parallelism, and pools would multiply."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    # An arena would keep the memory of the largest image ever seen.
-    options.enable_cpu_mem_arena = False
+    # An arena saves page faults, but keeps the memory of the largest input ever seen.
+    options.enable_cpu_mem_arena = not any_size
     options.enable_mem_pattern = False
     return Session(graph, options, providers=list(providers))
 

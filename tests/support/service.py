@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
@@ -104,3 +105,11 @@ def until(condition, seconds=60):
 def error_of(reply):
     assert set(reply.json()["error"]) == {"code", "message"}
     return reply.status_code, reply.json()["error"]["code"]
+
+
+def reference(path):
+    """A file from REFERENCE_DATA, a folder of third parties' images and networks that the repository cannot hold."""
+    found = Path(os.environ.get("REFERENCE_DATA", "nowhere"), path)
+    if not found.exists():
+        pytest.skip(f"needs REFERENCE_DATA/{path}")
+    return found.resolve()

@@ -51,9 +51,14 @@ def enroll(
     collection: InCollection = None,
 ) -> None:
     """Enrol good photos. Running it again makes no duplicates. Exits with 1 if any file was refused."""
+    from lrface.layout import require_one_level
+
     photos: dict[str, list[Entry]] = defaultdict(list)
-    for entry in files_in(paths):
-        if not entry.small:
+    for path in paths:
+        entries = [entry for entry in files_in([path]) if not entry.small]
+        if not subject:
+            require_one_level(entries)
+        for entry in entries:
             photos[subject or entry.person].append(entry)
     outcomes = [(str(entry.path), "It is in no person's folder. Give --subject.") for entry in photos.pop("", [])]
     if not photos:

@@ -27,4 +27,4 @@ def standardise(crops: Tensor) -> Tensor:
     values = crops.flatten(1).float()
     values = values - values.mean(dim=1, keepdim=True)
     values = values / ((values * values).mean(dim=1, keepdim=True) + 16).sqrt()
-    return values.reshape(-1, *crops.shape[1:]).permute(0, 3, 1, 2)
+    return values.reshape(-1, *map(int, crops.shape[1:])).permute(0, 3, 1, 2)

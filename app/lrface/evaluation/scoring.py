@@ -8,9 +8,9 @@ import numpy as np
 from lrface.arrays import Array
 from lrface.evaluation.dataset import Sample, by_person
 from lrface.evaluation.protocol import Protocol
+from lrface.recognition.calibration import RIVALS
 from lrface.recognition.mapping import Mapping, templates
 from lrface.recognition.recogniser import Recogniser
-from lrface.recognition.calibration import RIVALS
 from lrface.schemas.training import Figures
 
 STRANGER_RATE = 0.01

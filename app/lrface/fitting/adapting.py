@@ -8,6 +8,7 @@ from random import Random
 
 import cv2
 import numpy as np
+import torch
 from safetensors.torch import load_file
 from sklearn.linear_model import Ridge
 
@@ -59,6 +60,7 @@ def adapt(dataset: Dataset, request: JobRequest, active: Recogniser, backbone: B
 
     stage("labelling blends", 0)
     course = _Course(held.rest.without(strangers), backbone, until=started + seconds * _LABELLING_SHARE)
+    torch.set_num_threads(os.cpu_count() or 1)
     student = Student()
     student.load_state_dict(load_file(shipped.TRAINABLE_WEIGHTS))
 

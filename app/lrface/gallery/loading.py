@@ -44,7 +44,7 @@ def detector_from(graph: bytes, providers: tuple[str, ...]) -> Detector:
     from lrface.recognition.graphs import with_free_image_size  # onnx is slow to import
 
     try:
-        yunet = YuNet(open_session(with_free_image_size(graph), providers))
+        yunet = YuNet(open_session(with_free_image_size(graph), providers, any_size=True))
         yunet.find(np.zeros((70, 100, 3), np.uint8))
     except Exception as error:  # onnx and ONNX Runtime share no base class for their errors
         raise BadInputError("bad_detector", f"The detector does not run as YuNet does: {error}") from error

@@ -6,6 +6,7 @@ The refiner runs twice, the second time on the face that it has just set upright
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Protocol
 
 import cv2
@@ -29,8 +30,8 @@ _KEEP_LOGIT = -1.0
 _FACE_LOGIT = 1.5
 _MAX_PROPOSALS = 2000
 _BATCH = 32
-_BAND_ROWS = 256
-_BAND_OVERLAP = 16
+_AROUND = np.ones((3, 3), np.uint8)
+_TILE, _TILE_OVERLAP = 384, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,17 +119,15 @@ def _pyramid(pixels: Pixels) -> Iterator[tuple[Pixels, int]]:
 
 def _peaks(proposer: Session, level: Pixels) -> Iterator[tuple[float, complex, float]]:
     least = _WEAK_LOGIT if level.shape[0] * level.shape[1] <= _SMALL_IMAGE_PX else _PROPOSE_LOGIT
-    # Bands keep the network's activations in cache, and its memory independent of the image's height.
-    for top in range(0, len(level), _BAND_ROWS):
-        start = max(0, top - _BAND_OVERLAP)
-        band = np.ascontiguousarray(level[None, start : top + _BAND_ROWS + _BAND_OVERLAP])
-        cells = proposer.run(None, {"image": band})[0][0]
+    # Tiles keep the network's activations in cache, and its memory independent of the image's size.
+    for top, left in product(range(0, level.shape[0], _TILE), range(0, level.shape[1], _TILE)):
+        upper, lefter = max(0, top - _TILE_OVERLAP), max(0, left - _TILE_OVERLAP)
+        tile = level[None, upper : top + _TILE + _TILE_OVERLAP, lefter : left + _TILE + _TILE_OVERLAP]
+        cells = proposer.run(None, {"image": np.ascontiguousarray(tile)})[0][0]
         logits = np.ascontiguousarray(cells[..., 0])
-        highest = cv2.dilate(logits, np.ones((3, 3), np.uint8))
-        rows, columns = np.nonzero((logits > least) & (logits >= highest))
+        rows, columns = np.nonzero((logits > least) & (logits >= cv2.dilate(logits, _AROUND)))
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            y = start + (row + 0.5) * STRIDE
-            if top <= y < top + _BAND_ROWS:
+            x, y = lefter + (column + 0.5) * STRIDE, upper + (row + 0.5) * STRIDE
+            if top <= y < top + _TILE and left <= x < left + _TILE:
                 logit, right, down, log_size = cells[row, column].tolist()
-                centre = complex((column + 0.5 + right) * STRIDE, y + down * STRIDE)
-                yield logit, centre, ANCHOR_PX * math.exp(log_size)
+                yield logit, complex(x + right * STRIDE, y + down * STRIDE), ANCHOR_PX * math.exp(log_size)

@@ -85,7 +85,8 @@ def threshold(stranger_rate: float, people: int) -> float:
 def _highest_usual_rivals(people: int, rivals: int) -> float:
     """The expected mean of the second, third, ... highest of `people` normal scores, with room for chance."""
     expected = -sum(_NORMAL.inv_cdf((rank + 0.5) / max(people, rivals + 1)) for rank in range(1, rivals + 1)) / rivals
-    return expected + 0.2 + 0.7 / rivals
+    # A small gallery's raised threshold pays for more room.
+    return expected + 0.1 + (0.1 + 0.7 / rivals) * _PEOPLE_ADDED / (people + _PEOPLE_ADDED)
 
 
 def _fisher(cosines: Array) -> Array:

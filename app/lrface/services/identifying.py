@@ -9,8 +9,8 @@ from lrface.errors import BadInputError
 from lrface.gallery.current import Snapshot
 from lrface.imaging.decode import Picture
 from lrface.recognition import mapping
-from lrface.recognition.mapping import Probes
 from lrface.recognition.calibration import RIVALS
+from lrface.recognition.mapping import Probes
 from lrface.schemas.faces import (
     Candidate,
     Comparison,

@@ -66,6 +66,7 @@ def _check(context: Context, request: JobRequest, dataset: IO[bytes] | None) -> 
             "train_extra_missing", "The deep method needs PyTorch. Install lrface with its train extra."
         )
     entries = layout.in_zip(dataset) if dataset else []
+    layout.require_one_level(entries)
     if request.method == "deep" and entries:
         return  # its photos need no labels
     with context.database.read() as connection:
@@ -157,7 +158,8 @@ class JobRunner:
             self._running = None
 
     def _start(self, job_id: str, dataset: IO[bytes] | None) -> subprocess.Popen[bytes]:
-        environment = {name: value for name, value in os.environ.items() if name not in THREAD_VARIABLES}
+        # A core is left free: BLAS threads wait for each other, so one that has to share slows all of them.
+        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(max(1, (os.cpu_count() or 1) - 1)))
         command = [
             sys.executable,
             "-P",

@@ -23,7 +23,8 @@ class Study:
 def by_role(source: Path, aligned: bool) -> dict[str, Dataset]:
     """The role is empty for a folder's photos, and for the rows of a table that gives none."""
     if source.is_dir():
-        return {"": datasets.read(layout.in_folder(source), shipped.finder(), aligned)}
+        layout.require_one_level(entries := layout.in_folder(source))
+        return {"": datasets.read(entries, shipped.finder(), aligned)}
     roles: dict[str, Dataset] = defaultdict(Dataset)
     for row in read_table(source):
         if row.person:

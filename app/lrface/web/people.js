@@ -66,6 +66,8 @@ async function enrol(items) {
     find("#name").focus();
     return showProblem(typed ? "These are several people's folders. Clear the name to enrol each under its folder's name." : "Type the person's name first, then add the photos.");
   }
+  const parents = [...folders].filter((folder) => !wrappers.has(folder)).map((folder) => folder.split("/").slice(0, -1).join("/"));
+  if (new Set(parents).size > 1) return showProblem("It is unclear whose these photos are. Put each person's folder side by side, with no subfolders.");
   const bar = element("progress", { max: items.length, value: 0 });
   find("#enrolment").replaceChildren(bar);
   const refused = [];

@@ -1,0 +1,58 @@
+"""Every other feature, at the usual size and ten times that: python -m benchmarks.features DATA"""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import typer
+
+from benchmarks import harness, inputs
+from benchmarks.harness import load, request, seconds
+from lrface.imaging.face import Face
+
+
+def _measure(people: list[tuple[str, Face]], folder: Path) -> dict[str, float]:
+    rng = Random(0)
+    (folder / "probes").mkdir()
+    for name, face in people:
+        (folder / "people" / name).mkdir(parents=True)
+        (folder / "people" / name / "1.jpg").write_bytes(inputs.portrait(face))
+        (folder / "probes" / f"{name}.jpg").write_bytes(inputs.snapshot(face, 16, rng))
+    probes = [path.read_bytes() for path in (folder / "probes").iterdir()]
+    compreface = [
+        request("/api/v1/recognition/recognize?detect_faces=false", [probe]).replace(b'name="images"', b'name="file"  ')
+        for probe in probes
+    ]
+    with harness.lrface(folder / "data") as server:
+        client = server.client()
+        work: dict[str, Callable[[], object]] = {
+            "lrface enroll": partial(server.command, "enroll", folder / "people"),
+            "lrface identify": partial(server.command, "identify", folder / "probes"),
+            "lrface subjects list": partial(server.command, "subjects", "list"),
+            "Client.identify, a probe a person": lambda: [client.identify(probe) for probe in probes],
+            "CompreFace recognize, a probe a person": lambda: load(server, compreface, 1),
+            "Train lcpcm2, whole job": lambda: client.wait(client.train(method="lcpcm2")),
+            "Train ds-lda, whole job": lambda: client.wait(client.train(method="ds-lda")),
+            "Activate starter-lcpcm and default again": lambda: [
+                client.activate(name) for name in ("starter-lcpcm", "default")
+            ],
+            "lrface backup": partial(server.command, "backup", folder / "backup"),
+            "lrface restore": partial(server.command, "restore", folder / "backup", "--replace"),
+        }
+        return {name: seconds(action) for name, action in work.items()}
+
+
+def main(data: Path) -> None:
+    people = inputs.by_role(data / "lfw/dev.csv")["gallery"]
+    columns = []
+    for count in (len(people) // 10, len(people)):
+        with tempfile.TemporaryDirectory() as folder:
+            columns.append(_measure(people[:count], Path(folder)))
+    for name in columns[0]:
+        print(f"{name:42} {columns[0][name]:6.2f} s {columns[1][name]:6.2f} s")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,131 @@
+"""Servers on loopback, and a load generator light enough to share their cores."""
+
+import asyncio
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+import uvloop
+
+from lrface.client import Client
+
+KEY = "benchmark"
+_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    pid: int
+    start_seconds: float
+    environment: dict[str, str]
+
+    def client(self) -> Client:
+        return Client(f"http://127.0.0.1:{self.port}", KEY)
+
+    def megabytes(self) -> float:
+        return float(psutil.Process(self.pid).memory_info().rss / 1e6)
+
+    def command(self, *words: object) -> None:
+        subprocess.run([sys.executable, "-m", "lrface", *map(str, words)], env=self.environment, capture_output=True)
+
+
+@contextmanager
+def _running(words: list[str], settings: dict[str, str]) -> Iterator[Server]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("LRFACE_")}
+    environment |= {**settings, "LRFACE_PORT": str(port)}
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}") as http:
+        started = time.perf_counter()
+        command = [sys.executable, "-m", *words, "--port", str(port)]
+        process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        try:
+            while process.poll() is None:
+                with suppress(httpx.TransportError):
+                    http.get("/health")
+                    break
+                time.sleep(0.02)
+            else:
+                raise RuntimeError(f"{words[0]} did not start")
+            yield Server(port, process.pid, time.perf_counter() - started, environment)
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextmanager
+def lrface(data_dir: Path, **settings: object) -> Iterator[Server]:
+    values = {"data_dir": data_dir, "api_key": KEY, **settings}
+    with _running(
+        ["lrface", "serve"], {f"LRFACE_{name.upper()}": str(value) for name, value in values.items() if value}
+    ) as server:
+        yield server
+
+
+@contextmanager
+def baseline(models: Path, threads: int) -> Iterator[Server]:
+    words = ["uvicorn", "benchmarks.baseline:create_app", "--factory", "--no-access-log"]
+    with _running(words, {"BASELINE_MODELS": str(models), "BASELINE_THREADS": str(threads)}) as server:
+        yield server
+
+
+def request(path: str, images: Sequence[bytes] = (), method: str = "POST", key: str = KEY, **fields: str) -> bytes:
+    files = [("images", ("image", image)) for image in images]
+    built = httpx.Request(method, f"http://localhost{path}", headers={"X-API-Key": key}, data=fields, files=files)
+    headers = "".join(f"{name}: {value}\r\n" for name, value in built.headers.items())
+    return f"{method} {path} HTTP/1.1\r\n{headers}\r\n".encode() + built.read()
+
+
+@dataclass(frozen=True)
+class Load:
+    rate: float
+    median_ms: float
+    p99_ms: float
+
+
+def load(server: Server, requests: Sequence[bytes], clients: int, seconds: float | None = None) -> Load:
+    """Send the requests round and round for `seconds`, or once each."""
+    queue = cycle(requests) if seconds else iter(requests)
+    times: list[float] = []
+    started = time.perf_counter()
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+        for data in queue:
+            sent = time.perf_counter()
+            writer.write(data)
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(length[1]) if (length := _LENGTH.search(head)) else 0)
+            # A few real photos are refused at enrolment. Anything else would flatter the figures.
+            if head[9:10] != b"2" and not data.startswith(b"POST /enroll"):
+                raise RuntimeError(body)
+            times.append(time.perf_counter() - sent)
+            if seconds and sent > started + seconds:
+                break
+        writer.close()
+
+    async def everybody() -> None:
+        await asyncio.gather(*(client() for _ in range(clients)))
+
+    uvloop.run(everybody())
+    median, p99 = 1000 * np.percentile(times, [50, 99])
+    return Load(len(times) / (time.perf_counter() - started), median, p99)
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started

@@ -1,0 +1,119 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from lrface.recognition.graphs import prelu_as_convolutions
+from lrface.runtime import open_session
+from tests.support.backbones import backbone
+from tests.support.faces import PEOPLE, encoded, photo, scene, tiny
+from tests.support.service import reference
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """Answers the real Hugging Face client on loopback, with `hub.content` or a refusal."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200 if server.content else 403)
+            self.send_header("Content-Length", str(len(server.content)))
+            self.send_header("ETag", f'"{hashlib.sha256(server.content).hexdigest()}"')
+            self.send_header("X-Repo-Commit", "1" * 40)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(server.content)
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.content = b""
+    server.environment = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hub")}
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield server
+    server.shutdown()
+
+
+def test_a_failed_download_says_why_and_changes_nothing(start, hub):
+    service = start(environment=hub.environment)
+    assert "403" in service.command("models", "pull", "sface", check=False).stderr
+    hub.content = b"something else"
+    assert "SHA-256" in service.command("models", "pull", "sface", check=False).stderr
+    assert service.client.models().backbone is None
+
+
+def test_a_pulled_detector_is_used_at_once_and_after_a_restart(start, hub):
+    hub.content = reference("models/face_detection_yunet_2023mar.onnx").read_bytes()
+    service = start(environment=hub.environment)
+    service.client.enroll("Ann", photo(PEOPLE[0]))
+    frame = encoded(scene([(PEOPLE[0], 0, 100, 100, 100), (PEOPLE[1], 0, 400, 100, 14)], (650, 370)))
+    before = service.client.identify(frame).results[0].faces
+    service.command("models", "pull", "yunet")
+    after = service.client.identify(frame).results[0].faces
+    assert [face.match and face.match.subject for face in after] == ["Ann", None]
+    assert after[0].landmarks != before[0].landmarks
+    service.kill()
+    assert service.start().client.models().detector == "yunet"
+    service.command("models", "drop", "detector")
+    assert service.client.identify(frame).results[0].faces == before
+
+
+def test_a_backbone_is_fused_by_size_tried_first_and_can_be_left_again(start, tmp_path):
+    service = start()
+    for person in PEOPLE[:10]:
+        service.client.enroll(person, photo(person))
+
+    def restart(**settings):
+        service.kill()
+        service.environment |= {f"LRFACE_{name.upper()}": str(value) for name, value in settings.items()}
+        service.start()
+
+    def scores():
+        results = service.client.identify(tiny(PEOPLE[0], 1, 14), photo(PEOPLE[0], 1)).results
+        return [result.faces[0].candidates[0].score for result in results]
+
+    alone = scores()
+    scaled = backbone(tmp_path / "scaled.onnx", scale=1 / 255)
+    for broken in (scaled, backbone(tmp_path / "flat.onnx", matrix=np.outer(np.arange(129) == 128, np.ones(128)))):
+        with pytest.raises(RuntimeError, match="Error: The backbone cannot tell the enrolled people apart"):
+            restart(backbone=broken)
+        service.log.unlink()
+    restart(backbone=scaled, backbone_scale=1 / 255)
+    assert len(service.client.export(PEOPLE[0]).vectors.popitem()[1]) == 256
+    assert scores()[0] == pytest.approx(alone[0], abs=0.002)
+    assert scores()[1] != alone[1]
+    assert [service.name(photo(person)) for person in PEOPLE] == PEOPLE[:10] + [None] * len(PEOPLE[10:])
+    restart(backbone="")
+    assert scores() == pytest.approx(alone, abs=0.002)
+
+
+def test_bad_settings_stop_the_start_with_the_cause(start, tmp_path):
+    (junk := tmp_path / "junk.onnx").write_bytes(b"junk")
+    for settings, cause in [
+        ({"backbone": junk}, "backbone does not run"),
+        ({"detector": junk}, "detector does not run"),
+        ({"backbone": "nonesuch"}, "neither a file nor one of: sface"),
+        ({"providers": "MagicExecutionProvider"}, "has no MagicExecutionProvider"),
+        ({"stranger_rate": 7}, "LRFACE_STRANGER_RATE"),
+    ]:
+        with pytest.raises(RuntimeError, match=f"^Error: .*{cause}"):
+            start(**settings)
+
+
+def test_the_prelu_rewrite_is_exact():
+    rng = np.random.default_rng(0)
+    slopes, values = rng.normal(size=(8, 1, 1)).astype(np.float32), rng.normal(size=(1, 8, 5, 5)).astype(np.float32)
+    ends = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, values.shape)] for name in "xy"]
+    graph = helper.make_graph(
+        [helper.make_node("PRelu", ["x", "a"], ["y"])], "g", *ends, [numpy_helper.from_array(slopes, "a")]
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    prelu_as_convolutions(model)
+    assert "PRelu" not in [node.op_type for node in model.graph.node]
+    assert open_session(model.SerializeToString()).run(None, {"x": values})[0] == pytest.approx(
+        np.where(values > 0, values, slopes * values), abs=1e-5
+    )
