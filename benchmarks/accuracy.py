@@ -68,7 +68,8 @@ def _lfw(server: harness.Server, data: Path) -> None:
     scenes = [("", scene.path.read_bytes()) for scene in photos.scenes(data)[1] if not scene.labels]
     found = [result.faces for result in client.identify(*(image for _, image in scenes)).results]
     print(
-        f"Scenes without a face: {sum(map(bool, found))} of {len(found)} gave one, {sum(bool(f.match) for each in found for f in each)} a name"
+        f"Scenes without a face: {sum(map(bool, found))} of {len(found)} gave one, "
+        f"{sum(bool(f.match) for each in found for f in each)} a name"
     )
     single, fused, probes = [], [], []
     for name, face in roles["probe"] + roles["stranger"]:
@@ -81,7 +82,8 @@ def _lfw(server: harness.Server, data: Path) -> None:
         fused.append(reply.fused)
         probes.append((name, frames[0]))
     print(
-        f"LFW, 16 px, one noisy frame: {summary(gallery, probes, single)}\nLFW, 16 px, five frames: {summary(gallery, probes, fused)}"
+        f"LFW, 16 px, one noisy frame: {summary(gallery, probes, single)}\nLFW, 16 px, five frames: "
+        f"{summary(gallery, probes, fused)}"
     )
 
 
@@ -97,7 +99,8 @@ def _orl(server: harness.Server, data: Path) -> None:
                 for image in people[name][3:]
             ]
             print(
-                f"ORL, 20 enrolled with {each}, {'aligned' if aligned else 'found'}, {height} px high: {summary(gallery, probes, answers(client, probes, aligned))}"
+                f"ORL, 20 enrolled with {each}, {'aligned' if aligned else 'found'}, {height} px high: "
+                f"{summary(gallery, probes, answers(client, probes, aligned))}"
             )
 
 
@@ -117,7 +120,8 @@ def _cctv(server: harness.Server, data: Path) -> None:
             ]
             faces = answers(client, probes)
             print(
-                f"CCTV, frames {frames}, 1/{shrink} size: {sum(map(bool, faces))} of {len(faces)} found, {summary(gallery, probes, faces)}"
+                f"CCTV, frames {frames}, 1/{shrink} size: {sum(map(bool, faces))} of {len(faces)} found, "
+                f"{summary(gallery, probes, faces)}"
             )
 
 

@@ -80,7 +80,7 @@ def create_app() -> FastAPI:
 
     @app.post("/identify")
     def identify(images: list[UploadFile], aligned: Annotated[bool, Form()] = False) -> dict[str, Any]:
-        crops = []
+        crops: list[Array] = []
         for image in map(_decode, images):
             crops += (
                 [cv2.resize(image, (112, 112))]

@@ -35,7 +35,9 @@ class Server:
         return Client(f"http://127.0.0.1:{self.port}", KEY)
 
     def megabytes(self) -> float:
-        return float(psutil.Process(self.pid).memory_info().rss / 1e6)
+        """Of the largest process."""
+        main = psutil.Process(self.pid)
+        return float(max(each.memory_info().rss for each in [main, *main.children()]) / 1e6)
 
     def command(self, *words: object) -> None:
         subprocess.run([sys.executable, "-m", "lrface", *map(str, words)], env=self.environment, capture_output=True)

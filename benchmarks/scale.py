@@ -60,7 +60,8 @@ def _search(rows: Array) -> None:
     found: list[int] = []
     mine = seconds(lambda: found.extend(int(ours.search(query[None], 8).names[0][0]) for query in queries)) / _QUERIES
     print(
-        f"Search: {mine * 1000:.1f} ms, IndexFlatIP {theirs * 1000:.1f} ms, {theirs / mine:.1f}x; same first answer {np.mean(truth == found):.2%}"
+        f"Search: {mine * 1000:.1f} ms, IndexFlatIP {theirs * 1000:.1f} ms, {theirs / mine:.1f}x; "
+        f"same first answer {np.mean(truth == found):.2%}"
     )
 
 

@@ -108,7 +108,7 @@ class Recipe:
         hardness = torch.ones(len(mistakes))
         network = Refiner()
         optimiser = Optimiser(network, rate=4e-3)
-        batches = []
+        batches: list[Array] = []
         for step in range(_REFINER_STEPS):
             picks = torch.multinomial(hardness, _NEGATIVES, replacement=True)
             positives = [samples.refiner_positive(self._with_face(), self.rng) for _ in range(_POSITIVES)]

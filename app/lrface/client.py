@@ -226,7 +226,7 @@ class Client:
     def delete_model(self, model_id: str) -> None:
         self._send("DELETE", _path("models", model_id))
 
-    def keys(self) -> list[Key]:
+    def list_keys(self) -> list[Key]:
         return self._call(Keys, "GET", "/keys").keys
 
     def create_key(self, label: str, role: Role = "identify", collection: str | None = None) -> NewKey:

@@ -1,13 +1,14 @@
 """ONNX Runtime sessions, set up the one way that every network here runs."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import onnxruntime
 
 from lrface.errors import BadInputError
 
 CPU = ("CPUExecutionProvider",)
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(graph: bytes, providers: Sequence[str] = CPU, any_size: bool = False) -> Session:

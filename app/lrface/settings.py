@@ -1,5 +1,6 @@
 """Every setting, each read from an LRFACE_* environment variable."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,7 +16,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
-    workers: int = Field(1, ge=1)
+    workers: int = Field(default_factory=lambda: min(4, os.cpu_count() or 1), ge=1)
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".lrface")
     database_url: SecretStr | None = None
     api_key: SecretStr | None = None

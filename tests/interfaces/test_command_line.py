@@ -70,6 +70,7 @@ def test_training_from_a_folder_and_managing_models(service, tmp_path):
 def test_errors_are_one_line_with_an_exit_code(service, tmp_path):
     for words, status, text in [
         (["--url", f"http://127.0.0.1:{free_port()}", "subjects", "list"], 1, "Is `lrface serve` running?"),
+        (["serve"], 1, "Address already in use"),
         (["subjects", "delete", "nobody"], 1, "Nobody of that name"),
         (["identify", tmp_path / "missing.png"], 2, "does not exist"),
         (["train", "--params", "{"], 2, "not JSON"),

@@ -10,6 +10,7 @@ from itertools import count
 from random import Random
 
 import httpx
+import psutil
 import pytest
 
 from lrface.errors import LrfaceError
@@ -171,3 +172,12 @@ def test_replicas_stay_right_while_one_is_killed_and_postgresql_restarts(start, 
     job = second.client.wait(first.client.train(zipped(dataset(PEOPLE[:3])), method="cm", activate=True))
     assert second.client.health().model.id == job.model
     until(lambda: first.client.job(orphan.id).status == "failed")
+
+
+def test_workers_do_not_outlive_a_killed_supervisor(start):
+    service = start(workers=2)
+    service.client.enroll("Ann", photo(PEOPLE[0]))
+    workers = psutil.Process(service.process.pid).children()
+    service.process.kill()
+    until(lambda: not any(each.is_running() and each.status() != "zombie" for each in workers))
+    assert service.start().names() == ["Ann"]

@@ -12,8 +12,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from lrface.errors import LrfaceError
+from lrface.gallery import loading
+from lrface.imaging.decode import Upload
 from lrface.recognition import model as model_files
 from lrface.services.context import Context
+from lrface.services.enrolling import Enrolment, enrol
 from lrface.services.switching import switch
 from lrface.settings import Settings
 from lrface.storage import faces, subjects, tables, vectors
@@ -75,6 +78,18 @@ def test_a_worker_that_fell_behind_the_change_log_reads_everything_again(context
         write.connection.execute(tables.changes.delete())
         write.set_state(revision=write.state.revision + KEPT_REVISIONS)
     assert len(context.gallery.current().index("default")) == 1
+
+
+def test_a_change_of_preprocessing_re_projects_and_older_workers_stop_answering(context, monkeypatch):
+    enrol(context, Enrolment("Ann", "default"), [Upload("a", photo(PEOPLE[0]))])
+    before = context.gallery.current().state.space
+    with monkeypatch.context() as upgraded, closing(Context.open(context.settings)) as newer:
+        upgraded.setattr(loading, "PREPROCESSING", loading.PREPROCESSING + 1)
+        switch(newer)
+        assert newer.gallery.current().state.space != before
+        assert len(newer.gallery.current().index("default")) == 1
+    with pytest.raises(LrfaceError, match="another version"):
+        context.gallery.current()
 
 
 @pytest.mark.parametrize("database_url", [None])
@@ -162,5 +177,5 @@ def test_backup_and_restore_between_live_services(start, enrolled, database_url,
         target.command("restore", backup, "--replace")
         assert target.names() == enrolled.names()
         assert target.client.export(PEOPLE[0]) == enrolled.client.export(PEOPLE[0])
-    assert camera.id not in [key.id for key in target.client.keys()]
+    assert camera.id not in [key.id for key in target.client.list_keys()]
     until(lambda: b"Zyxwv" not in target.stored_bytes())

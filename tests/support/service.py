@@ -40,6 +40,7 @@ class Service:
         self.data_dir, self.log, self.prefix = settings.pop("data_dir", folder / "data"), folder / "log.txt", prefix
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
+        settings.setdefault("workers", 1)
         self.environment = clean_environment(port=port, data_dir=self.data_dir, api_key=api_key, **settings) | (
             environment or {}
         )

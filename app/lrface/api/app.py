@@ -41,6 +41,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description="Names faces of 12 to 32 pixels. Press **Authorize** and paste an API key first.",
         redoc_url=None,
         lifespan=lifespan,
+        # Spans would carry paths, and so names, to any collector that the environment mentions.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         # A redirect would turn DELETE /subjects/, from an empty name, into a request about everybody.
         redirect_slashes=False,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},

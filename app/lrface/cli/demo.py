@@ -55,9 +55,7 @@ def demo(
         reply = identifying.identify(
             context.gallery.current(), pictures, "demo", context.settings.stranger_rate, aligned=False, top_k=1
         )
-    say(
-        f"Enrolled {_ENROLLED} people from ORL (Olivetti Research Laboratory). Each probe is another photo, {size} px high."
-    )
+    say(f"Enrolled {_ENROLLED} people of ORL (Olivetti Research Laboratory). Probes are other photos, {size} px high.")
     rows: list[list[object]] = []
     for result in reply.results:
         truth = result.filename if result.filename in known else "a stranger"

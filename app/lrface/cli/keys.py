@@ -25,7 +25,7 @@ def list_() -> None:
     """List the stored keys."""
     print_table(
         ["id", "label", "role", "collection"],
-        [[key.id, key.label, key.role, key.collection] for key in connect().keys()],
+        [[key.id, key.label, key.role, key.collection] for key in connect().list_keys()],
     )
 
 

@@ -17,7 +17,8 @@ def serve(
         Path | None, typer.Option(help="Where the database and the first key are kept.", show_default="~/.lrface")
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(help="Processes. Each holds the gallery in memory.", show_default="1")
+        int | None,
+        typer.Option(help="Processes. Each holds the gallery in memory.", show_default="one a core, up to 4"),
     ] = None,
 ) -> None:
     """Run the service."""
@@ -29,6 +30,7 @@ def serve(
     from lrface.api import server
     from lrface.services.worker import prepare
 
+    server.require_free_port(settings)
     prepare(settings)
     typer.echo(f"lrface is at {settings.local_url} and its API reference at {settings.local_url}/docs")
     if not settings.api_key and settings.key_file.exists():

@@ -126,6 +126,5 @@ def calibrate(
             client.reset_calibration()
             say("The active model has its own calibration again.")
         else:
-            say(
-                f"Model {_follow(client, client.calibrate(dataset, aligned=aligned)).model} is calibrated on these photos."
-            )
+            job = _follow(client, client.calibrate(dataset, aligned=aligned))
+            say(f"Model {job.model} is calibrated on these photos.")

@@ -16,7 +16,6 @@ from lrface.arrays import Array, Pixels
 from lrface.deep.blends import MARGIN, SIZE, Blender
 from lrface.deep.distil import BATCH, Batch, distil, pooled
 from lrface.deep.export import served_graph
-from lrface.deep.site_camera import SiteCamera
 from lrface.deep.student import Student
 from lrface.deep.views import view
 from lrface.errors import BadInputError
@@ -28,6 +27,7 @@ from lrface.fitting.report import compare, hold_out
 from lrface.fitting.train import Stage
 from lrface.imaging import camera
 from lrface.imaging.face import Face
+from lrface.imaging.site_camera import SiteCamera
 from lrface.recognition import shipped
 from lrface.recognition.backbone import Backbone
 from lrface.recognition.mapping import unit
@@ -47,7 +47,7 @@ _REAL_FRAMES, _NOT_FACES = 6, 2
 
 def adapt(dataset: Dataset, request: JobRequest, active: Recogniser, backbone: Backbone | None, stage: Stage) -> Model:
     if len(dataset.large) < LEAST_PHOTOS:
-        message = f"Adapting needs {LEAST_PHOTOS} photos with a large face, in the zip or enrolled, and has {len(dataset.large)}."
+        message = f"Adapting needs {LEAST_PHOTOS} large faces, in the zip or enrolled, and has {len(dataset.large)}."
         raise BadInputError("too_few_photos", message)
     card = recipes.recipe("deep", given=request.params)
     seconds, started = 60 * (card.params.minutes or 0), time.monotonic()
@@ -75,7 +75,7 @@ def adapt(dataset: Dataset, request: JobRequest, active: Recogniser, backbone: B
     distil(student, batches(), course.targets, _RATE)
     stage("scoring", 0.95)
     graph = served_graph(student, [course.batch(1).views[:32] for _ in range(12)])
-    network = NetworkMapping(graph, shipped.network().cohort)
+    network = NetworkMapping(graph, shipped.network().cohort, course.camera)
     calibration = shipped.model().calibration
     if strangers:
         calibration = calibrate([(network, held.rest.of(strangers))], held.rest).no_looser_than(calibration)
@@ -103,24 +103,28 @@ class _Course:
         with ThreadPoolExecutor(workers) as pool:
             lessons += [lesson for made in pool.map(blend_until, range(workers)) for lesson in made]
         self._crops, own, taught = (np.concatenate(column) for column in zip(*lessons, strict=True))
-        # A backbone's space is its own, so it is carried into the network's. The network's own opinion keeps it from forgetting.
+        # A backbone's space is its own, so it is carried into the network's.
+        # The network's own opinion keeps it from forgetting.
         self.targets = unit(own + 2 * unit(Ridge().fit(taught, own).predict(taught))) if backbone else own
         self.targets[: len(faces)] = pooled(self.targets[: len(faces)], np.array(people))
         row_of = {person: row for row, person in enumerate(people)}
         self._frames = [(sample.face, row_of[sample.person]) for sample in dataset.small if sample.person in row_of]
-        self._camera = (
-            SiteCamera([(each.face, each.jpeg_quality) for each in dataset.small], faces) if dataset.small else None
+        self.camera = (
+            SiteCamera.learn([(each.face, each.jpeg_quality) for each in dataset.small], faces)
+            if dataset.small
+            else None
         )
 
     def _label(self, crops: list[Pixels]) -> tuple[Array, Array, Array]:
         faces = [Face.from_crop(crop, MARGIN) for crop in crops]
-        own = unit(shipped.network().gallery(faces))
+        network = shipped.network()
+        own = unit(network.glance(faces).vectors + network.glance([face.mirrored() for face in faces]).vectors)
         halved = np.array([cv2.resize(crop, (SIZE // 2, SIZE // 2), interpolation=cv2.INTER_AREA) for crop in crops])
         return halved, own, self._backbone.embed(faces) if self._backbone else own[:, :0]
 
     def _view(self, face: Face) -> Pixels:
-        if self._camera and self._rng.random() < _SITE_SHARE:
-            filmed = self._camera.film(face, self._rng)
+        if self.camera and self._rng.random() < _SITE_SHARE:
+            filmed = self.camera.film(face, self._rng)
             return camera.misaligned(filmed, self._rng).crop(INPUT)
         return view(face, self._rng)
 

@@ -88,7 +88,8 @@ def _extract(dataset: Dataset, features: Features, augment: bool, coupled: bool)
         partner = next((each for each in own if each.stem == sample.stem), rng.choice(own))
         return [(sample.person, sample.face, partner.face)]
 
-    small, large, people = [], [], []
+    small, large = [], []
+    people: list[str] = []
     for samples, pair_up in ((dataset.large, made), (dataset.small, real)):
         for start in range(0, len(samples), _BATCH):
             names, smalls, larges = zip(

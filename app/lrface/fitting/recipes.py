@@ -16,7 +16,7 @@ _COUPLED = {
     "augment": True,
 }
 _NEIGHBOURS = {"k": 4, "alpha": 2.0}
-_SPACE = {"small_px": 16, "large_px": 48, "components": 400, "prototypes": 2000, "augment": True}
+_SPACE: dict[str, float] = {"small_px": 16, "large_px": 48, "components": 400, "prototypes": 2000, "augment": True}
 _METRIC = {"dimension": 150, "ridge": 0.003}
 _DEFAULTS: dict[Method, dict[str, float]] = {
     "cm": _COUPLED,

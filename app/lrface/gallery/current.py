@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from lrface.errors import UnavailableError
 from lrface.gallery import loading
 from lrface.gallery.index import Index
 from lrface.imaging.finder import Detector
@@ -53,6 +54,10 @@ class Gallery:
         snapshot = self._snapshot
         return snapshot if snapshot and self._database.file and self._is_current(snapshot) else None
 
+    def recent(self) -> Snapshot:
+        """The snapshot without catching up, for a write that checks its space under the lock anyway."""
+        return self._snapshot or self.current()
+
     def current(self) -> Snapshot:
         snapshot = self._snapshot
         if snapshot and self._is_current(snapshot):
@@ -73,6 +78,8 @@ class Gallery:
         else:
             model = loading.load_model(connection, state.model_id)
             backbone = loading.load_backbone(connection, state.backbone_id, self._providers)
+            if loading.space_of(state.model_id, model, state.backbone_id) != state.space:
+                raise UnavailableError("other_version", "The gallery was projected by another version of lrface.")
         if old and old.state.detector_id == state.detector_id:
             detector = old.detector
         else:

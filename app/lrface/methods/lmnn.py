@@ -1,5 +1,7 @@
 """LMNN (Weinberger and Saul, "Distance metric learning for large margin nearest neighbor classification")."""
 
+from typing import Any
+
 import numpy as np
 from scipy import optimize, sparse
 from sklearn.neighbors import NearestNeighbors
@@ -19,12 +21,16 @@ class LMNN(Metric):
     """Pull each face's `k` nearest photos of the same person in, and push others beyond them by a margin.
 
     It starts from KISSME. Each round looks only at each face's nearest impostors, so memory is linear.
+    `stiffness` penalises leaving the start: with few photos a person, the plain loss overfits.
     """
 
-    def __init__(self, dimension: int = 100, ridge: float = 0.01, k: int = 3, iterations: int = 15) -> None:
+    def __init__(
+        self, dimension: int = 100, ridge: float = 0.01, k: int = 3, iterations: int = 15, stiffness: float = 16.0
+    ) -> None:
         super().__init__(dimension, ridge)
         self.k = k
         self.iterations = iterations
+        self.stiffness = stiffness
 
     def learn(self, points: Array, labels: Array) -> Array:
         start = KISSME(ridge=self.ridge).learn(points, labels)[:, : self.dimension]
@@ -36,11 +42,19 @@ class LMNN(Metric):
         scale = 2 / (np.linalg.norm(points[targets[0]] - points[targets[1]], axis=1).mean() + 1e-9)
         points = points * scale
         mapping = np.eye(points.shape[1])
+        # Relative to the pull at the start, which is about 4 a pair.
+        weight = self.stiffness * 4 * len(targets[0]) / len(mapping)
+
+        def penalised(flat: Array, *problem: Any) -> tuple[float, Array]:
+            loss, gradient = loss_and_gradient(flat, *problem)
+            drift = flat - np.eye(len(mapping)).ravel()
+            return loss + weight * drift @ drift, gradient + 2 * weight * drift
+
         for _ in range(_ROUNDS):
             search = NearestNeighbors(n_neighbors=min(_IMPOSTORS, len(points) - 1)).fit(points @ mapping)
             near = search.kneighbors(return_distance=False)
             result = optimize.minimize(
-                loss_and_gradient,
+                penalised,
                 mapping.ravel(),
                 (points, targets, near, labels[near] != labels[:, None]),
                 method="L-BFGS-B",

@@ -48,7 +48,7 @@ class Backbone:
         values = (crop[..., ::-1] if self._form.colour == "bgr" else crop).astype(np.float32)
         values = (values - self._form.mean) / self._form.scale
         batch = np.ascontiguousarray((values if self._channels_last else values.transpose(2, 0, 1))[None])
-        return np.nan_to_num(self._session.run(None, {self._input: batch})[0].ravel(), posinf=0, neginf=0)
+        return np.nan_to_num(np.ravel(self._session.run(None, {self._input: batch})[0]), posinf=0, neginf=0)
 
     def embed(self, faces: Sequence[Face]) -> Array:
         return unit(np.array([self._run(face.crop(self._side)) for face in faces]))
@@ -74,7 +74,7 @@ class FusedMapping:
         shares = np.interp([face.size_px for face in faces], _SIZES_PX, _SHARES).astype(np.float32)[:, None]
         other = np.zeros((len(faces), self.backbone.dimension), np.float32)
         if (useful := np.flatnonzero(shares)).size:
-            other[useful] = self.backbone.embed([faces[row] for row in useful])
+            other[useful] = self.backbone.embed([faces[row] for row in useful.tolist()])
         return Probes(np.hstack([own.vectors * (1 - shares), other * shares]), own.quality)
 
     def commonness(self, vectors: Array) -> Array:

@@ -10,6 +10,7 @@ from safetensors import numpy as safetensors
 from lrface.arrays import Array
 from lrface.errors import BadInputError
 from lrface.imaging.face import Face
+from lrface.imaging.site_camera import SiteCamera
 from lrface.recognition.calibration import Calibration
 from lrface.recognition.features import Features
 from lrface.recognition.linear import CoupledMapping, DissimilarityMapping
@@ -63,6 +64,8 @@ def dump(model: Model) -> bytes:
     if network:
         arrays["network"] = np.frombuffer(network.graph, np.uint8)
         arrays["cohort"] = np.ascontiguousarray(network.cohort, np.float16)
+        if network.camera:
+            arrays["camera"] = network.camera.table
     manifest = _Manifest(format=FORMAT, card=model.card, calibration=model.calibration)
     arrays["manifest"] = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
     return safetensors.save({**arrays, "checksum": _checksum(arrays)})
@@ -92,7 +95,8 @@ def _load(data: bytes, trusted: bool) -> Model:
             from lrface.recognition.graphs import require_plain  # onnx is slow to import
 
             require_plain(graph)
-        network = NetworkMapping(graph, arrays.pop("cohort").astype(np.float32))
+        camera = SiteCamera(arrays.pop("camera")) if "camera" in arrays else None
+        network = NetworkMapping(graph, arrays.pop("cohort").astype(np.float32), camera)
     if network and card.method == "deep":
         mapping: Fitted = network
     else:

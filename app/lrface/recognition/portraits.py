@@ -30,16 +30,15 @@ def portrait(picture: Picture, detector: Detector, aligned: bool, choice: FaceCh
         face = Face.from_crop(pixels)
         return face, face.size_px * scale
     # Most portraits have a large face, which a small copy shows as well and far sooner.
-    found = _upright(pixels, detector, max(SMALLEST_PX, min(pixels.shape[:2]) / 12))
-    if not found or (scale > 1.01 and found[0].face.size_px < SIDE):
+    smallest = max(SMALLEST_PX, min(pixels.shape[:2]) / 6)
+    found = _upright(pixels, detector, smallest)
+    if not found or found[0].face.size_px < max(smallest / _LIKE_SIZE, SIDE if scale > 1.01 else 0):
         if scale > 1.01:
             wanted = round(min(pixels.shape[:2]) * SIDE / found[0].face.size_px) if found else None
             pixels, scale = Picture(picture.upload).decode(wanted)
         found = _upright(pixels, detector, max(SMALLEST_PX, min(pixels.shape[:2]) / 100))
     if not found:
-        raise BadInputError(
-            "no_face", f"No face was found in {name}. If the image is the face crop itself, set aligned."
-        )
+        raise BadInputError("no_face", f"No face was found in {name}. For a bare face crop, set aligned.")
     face = _choose(found, choice, name)
     return face, face.size_px * scale
 
@@ -58,7 +57,7 @@ def _upright(pixels: Pixels, detector: Detector, smallest_px: float) -> list[Fou
 
 
 def _merit(found: Found) -> float:
-    return float(shipped.network().probe([found.face]).quality[0])
+    return float(shipped.network().glance([found.face]).quality[0])
 
 
 def _choose(found: list[Found], choice: FaceChoice, name: str) -> Face:
@@ -68,7 +67,7 @@ def _choose(found: list[Found], choice: FaceChoice, name: str) -> Face:
     if choice == "only" and len(faces) > 1 and faces[1].size_px > _LIKE_SIZE * faces[0].size_px:
         raise BadInputError(
             "several_faces",
-            f"{name} shows several faces of like size. Crop it, or set face to largest, leftmost, rightmost or central.",
+            f"{name} shows several faces of like size. Set face to largest, leftmost, rightmost or central.",
         )
     if choice in ("only", "largest"):
         return faces[0]
@@ -97,7 +96,7 @@ def require_enrollable(face: Face, size_px: float, name: str) -> None:
     if size_px < SMALLEST_ENROLLED_PX - 0.5:
         message = f"The face in {name} is {size_px:.0f} px. Enrolment needs at least {SMALLEST_ENROLLED_PX}."
         raise BadInputError("face_too_small", message)
-    if shipped.network().probe([face]).quality[0] < LEAST_FACE_QUALITY:
+    if shipped.network().glance([face]).quality[0] < LEAST_FACE_QUALITY:
         raise BadInputError("no_face", f"{name} does not show an upright face clearly enough.")
     if sharpness(face) < _LEAST_SHARPNESS:
         raise BadInputError("face_too_blurred", f"The face in {name} is too blurred to enrol.")

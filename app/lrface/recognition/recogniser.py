@@ -44,7 +44,7 @@ class Recogniser:
         probes = self.mapping.probe(faces)
         # The papers' methods cannot tell a face from a wall.
         neural = isinstance(self.mapping, NetworkMapping | FusedMapping)
-        likeness = probes.quality if neural else shipped.network().probe(faces).quality
+        likeness = probes.quality if neural else shipped.network().glance(faces).quality
         return Probes(probes.vectors, probes.quality * (likeness >= LEAST_FACE_QUALITY))
 
     def decide(self, probes: Probes, cosines: Array, nearest: Array, people: int, stranger_rate: float) -> Verdicts:

@@ -45,7 +45,7 @@ class NothingUsableError(BadInputError):
 
 
 def enrol(context: Context, enrolment: Enrolment, uploads: Sequence[Upload]) -> Enrolled:
-    snapshot = context.gallery.current()
+    snapshot = context.gallery.recent()
     accepted, rejected = _inspect(uploads, snapshot.detector, enrolment)
     if not accepted:
         raise NothingUsableError(rejected)

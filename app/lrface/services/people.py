@@ -24,7 +24,7 @@ from lrface.schemas.gallery import (
 )
 from lrface.services.context import Context
 from lrface.services.enrolling import MAX_FACES_A_PERSON, require_room
-from lrface.storage import faces, models, subjects, vectors
+from lrface.storage import faces, jobs, models, subjects, vectors
 from lrface.storage.database import Write, read_state
 from lrface.storage.faces import Ref
 
@@ -98,6 +98,8 @@ def update_subject(
                 _require_free(write, collection, new_name)
                 subjects.rename(write, found, new_name)
             models.follow_rename(write, name_digest(name), name_digest(new_name))
+            # A job under way knows only the old name, by which no later erasure would find its prototypes.
+            jobs.note_erasures(write, [name_digest(name)])
         if metadata is not None:
             subjects.set_metadata(write, found, metadata)
         updated = _subject(write.connection, collection, new_name or name)

@@ -4,6 +4,7 @@ import hashlib
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -128,7 +129,8 @@ def _stored(row: Sequence[Any]) -> StoredFace:
         collection=collection,
         size_px=size_px,
         consent=vault.read_text(consent),
-        expires_at=expires_at,
+        # pydantic would take a far date's seconds for milliseconds.
+        expires_at=expires_at and datetime.fromtimestamp(expires_at, UTC),
         created_at=created_at,
     )
 

@@ -63,6 +63,7 @@ subjects = Table(
     _required("name_slot", BigInteger),
     Column("metadata_slot", BigInteger),
     _required("created_at", Double),
+    Index("subjects_by_collection", "collection", "name_slot"),
     Index("subjects_by_name", "collection", "digest", unique=True),
 )
 faces = Table(

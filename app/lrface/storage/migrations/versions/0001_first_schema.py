@@ -106,6 +106,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("subjects_by_collection", "subjects", ["collection", "name_slot"], unique=False)
     op.create_index("subjects_by_name", "subjects", ["collection", "digest"], unique=True)
     op.create_table(
         "text_vault",

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from lrface.imaging.face import Face
 _NOISES = (0.0, 2.0, 4.0, 7.0, 11.0, 16.0, 24.0)
 _BLURS = (0.0, 0.5, 0.9)
 _TRIALS = 64
+_MOST_FRAMES = 256
 
 
 class _Look(NamedTuple):
@@ -39,37 +41,49 @@ def _texture(face: Face) -> Array:
     return np.log([(grey - fine).std() + 0.1, (fine - medium).std() + 0.1])
 
 
+@dataclass(frozen=True)
 class SiteCamera:
-    def __init__(self, frames: Sequence[tuple[Face, int | None]], sharp: Sequence[Face]) -> None:
-        """`frames` are real small faces with their JPEG quality. Noise and blur are found by trying them on `sharp` faces."""
-        self._frames = [(_look(face), face.size_px, quality) for face, quality in frames]
-        self._usual = _Look(*(np.mean(column, axis=0) for column in zip(*map(_look, sharp[:200]), strict=True)))
-        real = np.mean([_texture(face) for face, _ in frames[:500]], axis=0)
+    """A row a frame: red, green, blue, contrast, chroma, face size, JPEG quality, noise and blur.
 
-        def mismatch(setting: tuple[float, float]) -> float:
-            self._noise, self._blur = setting
+    The first row instead holds the look of the usual sharp photo.
+    """
+
+    table: Array
+
+    @classmethod
+    def learn(cls, frames: Sequence[tuple[Face, int | None]], sharp: Sequence[Face]) -> Self:
+        """`frames` are real small faces with their JPEG quality. Noise and blur are tried out on `sharp` faces."""
+        frames = Random(0).sample(frames, min(len(frames), _MOST_FRAMES))
+        rows = [[*np.mean([np.hstack(_look(face)) for face in sharp[:200]], axis=0), 0, 0]]
+        rows += [[*np.hstack(_look(face)), face.size_px, quality or 0] for face, quality in frames]
+        real = np.mean([_texture(face) for face, _ in frames], axis=0)
+
+        def mismatch(candidate: SiteCamera) -> float:
             rng = Random(0)
-            made = [_texture(self.film(rng.choice(sharp), rng)) for _ in range(_TRIALS)]
+            made = [_texture(candidate.film(rng.choice(sharp), rng)) for _ in range(_TRIALS)]
             return float(np.abs(np.mean(made, axis=0) - real).sum())
 
-        self._noise, self._blur = min(product(_NOISES, _BLURS), key=mismatch)
+        tables = (np.array([[*row, *setting] for row in rows], np.float32) for setting in product(_NOISES, _BLURS))
+        return min(map(cls, tables), key=mismatch)
 
     def film(self, face: Face, rng: Random) -> Face:
         """The face as it would look in one of the frames, picked at random."""
-        look, size, quality = rng.choice(self._frames)
+        usual, frame = self.table[0], self.table[rng.randrange(1, len(self.table))]
+        usual_look, look = (_Look(row[:3], float(row[3]), float(row[4])) for row in (usual, frame))
+        size, quality, noise, blur = frame[5:].clip(0, [64, 100, 50, 2]).tolist()
         # The usual face gets the frame's look, so faces stay as different from each other as they are.
-        gain = look.contrast / self._usual.contrast
-        saturation = min(1.5, look.chroma / (self._usual.chroma * gain + 1e-3))
+        gain = look.contrast / usual_look.contrast
+        saturation = min(1.5, look.chroma / (usual_look.chroma * gain + 1e-3))
         matrix = gain * (saturation * np.eye(3) + (1 - saturation) * np.array([[0.299, 0.587, 0.114]] * 3))
-        shift = look.colour - matrix @ (self._usual.colour + _look(face).colour) / 2
+        shift = look.colour - matrix @ (usual_look.colour + _look(face).colour) / 2
         lit = Face(cv2.transform(face.pixels, np.column_stack([matrix, shift])), face.origin, face.across, face.down)
 
         def capture(pixels: Pixels, width: int, height: int, rng: Random) -> Pixels:
-            if self._blur:
-                pixels = cv2.GaussianBlur(pixels, (0, 0), self._blur * rng.uniform(0.7, 1.3) * pixels.shape[1] / width)
-            small = camera.add_noise(camera.shrink(pixels, width, height), self._noise * rng.uniform(0.7, 1.3), rng)
+            if blur:
+                pixels = cv2.GaussianBlur(pixels, (0, 0), blur * rng.uniform(0.7, 1.3) * pixels.shape[1] / width)
+            small = camera.add_noise(camera.shrink(pixels, width, height), noise * rng.uniform(0.7, 1.3), rng)
             if look.chroma < 0.3:
                 small = cv2.cvtColor(np.ascontiguousarray(small[..., 1]), cv2.COLOR_GRAY2RGB)
-            return camera.compress(small, quality) if quality else small
+            return camera.compress(small, round(quality)) if quality else small
 
         return camera.snapshot(lit, max(9, size * math.exp(rng.gauss(0, 0.08))), rng, capture)
