@@ -59,16 +59,11 @@ def demo(
     rows: list[list[object]] = []
     for result in reply.results:
         truth = result.filename if result.filename in known else "a stranger"
-        rows += [
-            [
-                truth,
-                face.match.subject if face.match else "unknown",
-                face.candidates[0].subject,
-                face.candidates[0].score,
-                face.threshold,
-            ]
-            for face in result.faces[:1]
-        ] or [[truth, "no face", None, None, None]]
+        if not result.faces:
+            rows.append([truth, "no face", None, None, None])
+            continue
+        face, lead = result.faces[0], result.faces[0].candidates[0]
+        rows.append([truth, lead.subject if face.match else "unknown", lead.subject, lead.score, face.threshold])
     print_table(["probe", "answer", "best lead", "score", "needed"], rows)
     if save:
         _save(save, {name: people[name][:_PHOTOS] for name in known}, probes)

@@ -15,8 +15,8 @@ from lrface.recognition.network import DIMENSION, NetworkMapping
 from lrface.runtime import CPU, open_session
 
 # The backbone's share of the score, by the probe's size. Where it is zero the backbone is not run.
-_SIZES_PX = (17.0, 24.0, 32.0, 64.0)
-_SHARES = (0.0, 0.3, 0.45, 0.6)
+_SIZES_PX = (13.5, 16.0, 20.0, 24.0, 32.0, 64.0)
+_SHARES = (0.0, 0.28, 0.38, 0.48, 0.6, 0.8)
 
 
 class InputFormat(BaseModel, frozen=True):

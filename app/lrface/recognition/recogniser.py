@@ -54,20 +54,23 @@ class Recogniser:
             return Verdicts(cosines, least, ["nobody_enrolled"] * len(cosines))
         commonness = self.mapping.commonness(probes.vectors)
         scores = self.calibration.scores(cosines, probes.quality, commonness, people)
-        evidence = scores[:, 0]
+        witness = scores[:, 0]
         if self.needs_witness:
             alone = np.einsum("id,ikd->ik", unit(probes.vectors[:, :DIMENSION]), nearest[:, :, :DIMENSION])
-            evidence = np.minimum(evidence, self.calibration.scores(alone, probes.quality, commonness, people)[:, 0])
+            witness = self.calibration.scores(alone, probes.quality, commonness, people)[:, 0]
         leads = scores[:, 0] - scores[:, 1] if scores.shape[1] > 1 else np.full(len(scores), np.inf)
+        columns = (column.tolist() for column in (probes.quality, scores[:, 0], witness, leads))
         reasons = [
-            _reason(*row, least) for row in zip(probes.quality.tolist(), evidence.tolist(), leads.tolist(), strict=True)
+            _reason(quality, score, second, lead, least) for quality, score, second, lead in zip(*columns, strict=True)
         ]
         return Verdicts(scores, least, reasons)
 
 
-def _reason(quality: float, evidence: float, lead: float, least: float) -> Reason | None:
+def _reason(quality: float, score: float, witness: float, lead: float, least: float) -> Reason | None:
     if quality == 0:
         return "poor_quality"
-    if evidence < least:
+    if score < least:
         return "weak_evidence"
+    if witness < least:
+        return "unconfirmed"
     return "ambiguous" if lead < _LEAST_LEAD else None

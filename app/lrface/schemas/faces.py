@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from lrface.schemas.training import ModelRef
 
-Reason = Literal["nobody_enrolled", "poor_quality", "weak_evidence", "ambiguous"]
+Reason = Literal["nobody_enrolled", "poor_quality", "weak_evidence", "unconfirmed", "ambiguous"]
 
 
 class Box(BaseModel):

@@ -5,6 +5,7 @@ import { onDrop } from "./drop.js";
 const WHY_UNKNOWN = {
   nobody_enrolled: () => ["Nobody is enrolled yet. ", element("a", { href: "#people" }, "Enrol somebody"), " first."],
   poor_quality: () => "It shows too little of a face to judge.",
+  unconfirmed: () => "Only the pretrained backbone is sure. Run “lrface calibrate” to let it name people by itself.",
   ambiguous: () => "Two enrolled people fit about equally well.",
   weak_evidence: (face) =>
     `The best lead scores ${face.candidates[0].score.toFixed(1)}, and a name needs ${face.threshold.toFixed(1)}. Leads are not answers.`,
