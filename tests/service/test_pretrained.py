@@ -73,7 +73,7 @@ def test_a_backbone_is_fused_by_size_tried_first_and_can_be_left_again(start, tm
         service.start()
 
     def scores():
-        results = service.client.identify(tiny(PEOPLE[0], 1, 14), photo(PEOPLE[0], 1)).results
+        results = service.client.identify(tiny(PEOPLE[0], 1, 13), photo(PEOPLE[0], 1), aligned=True).results
         return [result.faces[0].candidates[0].score for result in results]
 
     alone = scores()

@@ -48,7 +48,7 @@ class LMNN(Metric):
         def penalised(flat: Array, *problem: Any) -> tuple[float, Array]:
             loss, gradient = loss_and_gradient(flat, *problem)
             drift = flat - np.eye(len(mapping)).ravel()
-            return loss + weight * drift @ drift, gradient + 2 * weight * drift
+            return loss + float(weight * drift @ drift), gradient + 2 * weight * drift
 
         for _ in range(_ROUNDS):
             search = NearestNeighbors(n_neighbors=min(_IMPOSTORS, len(points) - 1)).fit(points @ mapping)

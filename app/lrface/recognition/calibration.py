@@ -23,6 +23,7 @@ _TAIL_PAIRS = 30
 _PEOPLE_ADDED = 300
 _PEOPLE_THAT_SHOW_IT = 30
 _WITHOUT_RIVALS = 0.6
+_RESERVE = 0.7  # the rate is a limit, and the far tail is only estimated
 
 
 class Calibration(BaseModel, frozen=True):
@@ -78,7 +79,7 @@ class Calibration(BaseModel, frozen=True):
 
 def threshold(stranger_rate: float, people: int) -> float:
     """The score that a stranger reaches against any of `people` at most that often."""
-    return -_NORMAL.inv_cdf(stranger_rate / (people + _PEOPLE_ADDED))
+    return -_NORMAL.inv_cdf(_RESERVE * stranger_rate / (people + _PEOPLE_ADDED))
 
 
 @lru_cache(256)

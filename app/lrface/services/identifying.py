@@ -54,9 +54,11 @@ def identify(
         faces = _name(snapshot, probes, [each.detection for each in seen], collection, stranger_rate, top_k)
         if same_person:
             largest = [end - len(found) for end, found in zip(ends, per_image, strict=True) if found]
-            probe = mapping.fused(
-                Probes(probes.vectors[largest], probes.quality[largest]), snapshot.recogniser.mapping.parts
+            mirrored = snapshot.recogniser.probe([seen[row].face.mirrored() for row in largest])
+            frames = Probes(
+                *(np.concatenate([own[largest], other]) for own, other in zip(probes, mirrored, strict=True))
             )
+            probe = mapping.fused(frames, snapshot.recogniser.mapping.parts)
             best = seen[largest[int(probes.quality[largest].argmax())]].detection
             (together,) = _name(snapshot, probe, [best], collection, stranger_rate, top_k)
     results = [
