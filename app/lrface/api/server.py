@@ -4,12 +4,14 @@ import gc
 import multiprocessing
 import os
 import socket
+import sys
 import tempfile
 import threading
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 import uvicorn
+from uvicorn.supervisors import Multiprocess
 
 from lrface.errors import ConflictError
 from lrface.settings import Settings
@@ -45,35 +47,58 @@ def _exit_with(parent: BaseProcess) -> None:
     os._exit(1)
 
 
+def _listen(host: str, port: int, shared: bool = False) -> socket.socket:
+    listener = socket.create_server(
+        (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, reuse_port=shared
+    )
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class _OwnListener:
+    """Arrives in each worker as a socket of its own, among which Linux spreads connections.
+
+    On one shared socket, whichever worker wakes first takes every waiting connection, and keeps it.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._address = settings.host, settings.port
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _listen, (*self._address, True)
+
+
 def require_free_port(settings: Settings) -> None:
     """Asked before the data is touched, so that a second start does not disturb the first."""
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        socket.create_server((settings.host, settings.port), family=family).close()
+        _listen(settings.host, settings.port).close()
     except OSError as error:
-        raise ConflictError(
-            "cannot_listen", f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}."
-        ) from error
+        message = f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}."
+        raise ConflictError("cannot_listen", message) from error
 
 
 def run(settings: Settings) -> None:
     os.environ.update(settings.as_environment())
+    config = uvicorn.Config(
+        "lrface.api.server:worker_app",
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        log_config=_logging(settings.log_level),
+        access_log=False,  # its paths would hold names
+        lifespan="on",
+        timeout_worker_healthcheck=60,
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    if settings.workers == 1:
+        (server := uvicorn.Server(config)).run()
+        sys.exit(0 if server.started else 1)
     with tempfile.TemporaryDirectory(prefix="lrface-metrics-") as shared:
-        if settings.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
-        uvicorn.run(
-            "lrface.api.server:worker_app",
-            factory=True,
-            host=settings.host,
-            port=settings.port,
-            workers=settings.workers,
-            log_config=_logging(settings.log_level),
-            access_log=False,  # its paths would hold names
-            lifespan="on",
-            timeout_worker_healthcheck=60,
-            ws="none",
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=_GRACE_SECONDS,
-        )
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
+        listener: Any = _OwnListener(settings) if sys.platform == "linux" else config.bind_socket()
+        Multiprocess(config, sockets=[listener]).run()

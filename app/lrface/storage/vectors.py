@@ -21,10 +21,10 @@ _WITH_DATA = vector_vault.c.id == vectors.c.slot
 _PEOPLE = (
     sql.select(subjects.c.id, subjects.c.collection, names.c.data, vector_vault.c.data)
     .select_from(subjects.join(names, WITH_NAME).join(faces).join(vectors, _IN_SPACE).join(vector_vault, _WITH_DATA))
-    .order_by(subjects.c.id)
+    .order_by(faces.c.subject_id)
 )
-_SOME_PEOPLE = _PEOPLE.where(subjects.c.id.in_(sql.bindparam("ids", expanding=True)))
-_RANGE_OF_PEOPLE = _PEOPLE.where(subjects.c.id.between(sql.bindparam("first"), sql.bindparam("last")))
+_SOME_PEOPLE = _PEOPLE.where(faces.c.subject_id.in_(sql.bindparam("ids", expanding=True)))
+_RANGE_OF_PEOPLE = _PEOPLE.where(faces.c.subject_id.between(sql.bindparam("first"), sql.bindparam("last")))
 _CHANGED = sql.select(changes.c.subject_id).where(changes.c.revision > sql.bindparam("revision"))
 
 
