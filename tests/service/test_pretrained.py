@@ -7,10 +7,14 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+from lrface.imaging.face import Face
+from lrface.recognition import shipped
+from lrface.recognition.backbone import Backbone, InputFormat
 from lrface.recognition.graphs import prelu_as_convolutions
+from lrface.recognition.recogniser import Recogniser
 from lrface.runtime import open_session
 from tests.support.backbones import backbone
-from tests.support.faces import PEOPLE, encoded, photo, scene, tiny
+from tests.support.faces import PEOPLE, encoded, photo, picture, scene, tiny
 from tests.support.service import reference
 
 
@@ -117,3 +121,14 @@ def test_the_prelu_rewrite_is_exact():
     assert open_session(model.SerializeToString()).run(None, {"x": values})[0] == pytest.approx(
         np.where(values > 0, values, slopes * values), abs=1e-5
     )
+
+
+def test_an_uncalibrated_backbone_neither_costs_a_name_nor_adds_one(tmp_path):
+    graph = backbone(tmp_path / "b.onnx").read_bytes()
+    fusion = Recogniser.of(shipped.model(), Backbone(graph, InputFormat()))
+    face = Face.from_crop(np.asarray(picture(PEOPLE[0])))
+    probes, template = fusion.probe([face]), fusion.mapping.gallery([face])[0]
+    for silent_half, reason in ((np.s_[128:], None), (np.s_[:128], "unconfirmed")):
+        half = template.copy()
+        half[silent_half] = 0
+        assert fusion.decide(probes, probes.vectors @ half[:, None], half[None, None], 1, 0.5).reasons == [reason]

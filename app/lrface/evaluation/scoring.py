@@ -8,7 +8,6 @@ import numpy as np
 from lrface.arrays import Array
 from lrface.evaluation.dataset import Sample, by_person
 from lrface.evaluation.protocol import Protocol
-from lrface.recognition.calibration import RIVALS
 from lrface.recognition.mapping import Mapping, templates
 from lrface.recognition.recogniser import Recogniser
 from lrface.schemas.training import Figures
@@ -50,7 +49,7 @@ def outcomes(recogniser: Recogniser, enrolment: Enrolment, samples: Sequence[Sam
         batch = samples[start : start + _BATCH]
         probes = recogniser.probe([sample.face for sample in batch])
         cosines = probes.vectors @ enrolment.templates.T
-        order = np.argsort(-cosines, axis=1)[:, :RIVALS]
+        order = np.argsort(-cosines, axis=1)[:, : recogniser.shortlist]
         nearest = np.take_along_axis(cosines, order, axis=1)
         verdicts = recogniser.decide(probes, nearest, enrolment.templates[order], len(enrolment.people), STRANGER_RATE)
         named = [reason is None for reason in verdicts.reasons]

@@ -10,7 +10,7 @@ from lrface.arrays import Array
 from lrface.imaging.face import Face
 from lrface.recognition import shipped
 from lrface.recognition.backbone import Backbone, FusedMapping
-from lrface.recognition.calibration import Calibration, threshold
+from lrface.recognition.calibration import RIVALS, Calibration, threshold
 from lrface.recognition.mapping import Mapping, Probes, unit
 from lrface.recognition.model import Model
 from lrface.recognition.network import DIMENSION, NetworkMapping
@@ -39,6 +39,11 @@ class Recogniser:
             return cls(FusedMapping(model.mapping, backbone), site or model.calibration, needs_witness=site is None)
         return cls(model.mapping, site or model.calibration)
 
+    @property
+    def shortlist(self) -> int:
+        """How many of the nearest people `decide` needs. A witness looks among more for its own runners-up."""
+        return 4 * RIVALS if self.needs_witness else RIVALS
+
     def probe(self, faces: Sequence[Face]) -> Probes:
         """Whatever is no face gets a quality of zero, and is never named."""
         probes = self.mapping.probe(faces)
@@ -57,7 +62,10 @@ class Recogniser:
         witness = scores[:, 0]
         if self.needs_witness:
             alone = np.einsum("id,ikd->ik", unit(probes.vectors[:, :DIMENSION]), nearest[:, :, :DIMENSION])
+            alone[:, 1:] = -np.sort(-alone[:, 1:])
             witness = self.calibration.scores(alone, probes.quality, commonness, people)[:, 0]
+            # The deep model's scale underrates a fusion, which must not cost a name that it would give alone.
+            scores += np.maximum(0, witness - scores[:, 0])[:, None]
         leads = scores[:, 0] - scores[:, 1] if scores.shape[1] > 1 else np.full(len(scores), np.inf)
         columns = (column.tolist() for column in (probes.quality, scores[:, 0], witness, leads))
         reasons = [

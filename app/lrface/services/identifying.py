@@ -9,7 +9,6 @@ from lrface.errors import BadInputError
 from lrface.gallery.current import Snapshot
 from lrface.imaging.decode import Picture
 from lrface.recognition import mapping
-from lrface.recognition.calibration import RIVALS
 from lrface.recognition.mapping import Probes
 from lrface.schemas.faces import (
     Candidate,
@@ -72,7 +71,7 @@ def _name(
     snapshot: Snapshot, probes: Probes, places: Sequence[Detection], collection: str, stranger_rate: float, top_k: int
 ) -> list[Face]:
     index = snapshot.index(collection)
-    nearest = index.search(probes.vectors, max(top_k, RIVALS))
+    nearest = index.search(probes.vectors, max(top_k, snapshot.recogniser.shortlist))
     verdicts = snapshot.recogniser.decide(probes, nearest.cosines, nearest.vectors, len(index), stranger_rate)
     all_scores, threshold = verdicts.scores[:, :top_k].astype(float).round(3).tolist(), round(verdicts.threshold, 3)
     faces = []
