@@ -78,7 +78,7 @@ def test_a_backbone_is_fused_by_size_tried_first_and_can_be_left_again(start, tm
 
     def scores():
         results = service.client.identify(tiny(PEOPLE[0], 1, 13), photo(PEOPLE[0], 1), aligned=True).results
-        return [result.faces[0].candidates[0].score for result in results]
+        return np.array([[each.score for each in result.faces[0].candidates] for result in results])
 
     alone = scores()
     scaled = backbone(tmp_path / "scaled.onnx", scale=1 / 255)
@@ -89,7 +89,7 @@ def test_a_backbone_is_fused_by_size_tried_first_and_can_be_left_again(start, tm
     restart(backbone=scaled, backbone_scale=1 / 255)
     assert len(service.client.export(PEOPLE[0]).vectors.popitem()[1]) == 256
     assert scores()[0] == pytest.approx(alone[0], abs=0.002)
-    assert scores()[1] != alone[1]
+    assert scores()[1] != pytest.approx(alone[1], abs=0.002)
     assert [service.name(photo(person)) for person in PEOPLE] == PEOPLE[:10] + [None] * len(PEOPLE[10:])
     restart(backbone="")
     assert scores() == pytest.approx(alone, abs=0.002)
