@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrface.arrays import Array
+from lrface.arrays import Array, batches
 from lrface.evaluation.dataset import Sample, by_person
 from lrface.evaluation.protocol import Protocol
 from lrface.recognition.mapping import Mapping, templates
@@ -32,7 +32,7 @@ class Outcomes(NamedTuple):
 def enrol(mapping: Mapping, gallery: Sequence[Sample]) -> Enrolment:
     grouped = by_person(gallery)
     faces = [sample.face for samples in grouped.values() for sample in samples]
-    vectors = np.vstack([mapping.gallery(faces[start : start + _BATCH]) for start in range(0, len(faces), _BATCH)])
+    vectors = np.vstack([mapping.gallery(batch) for batch in batches(faces, _BATCH)])
     starts = np.cumsum([0, *map(len, grouped.values())])[:-1]
     return Enrolment(np.array(list(grouped)), templates(vectors, starts, mapping.parts))
 
@@ -43,10 +43,24 @@ def ranks_of(cosines: Array, enrolled: Array, samples: Sequence[Sample]) -> Arra
     return np.where(right.any(axis=1), np.sum(cosines >= own, axis=1), np.inf)
 
 
+def ranks(mapping: Mapping, protocol: Protocol) -> Array:
+    """Of each probe's own person, from 1."""
+    people, enrolled = enrol(mapping, protocol.gallery)
+    return np.concatenate(
+        [
+            ranks_of(mapping.probe([probe.face for probe in batch]).vectors @ enrolled.T, people, batch)
+            for batch in batches(protocol.probes, _BATCH)
+        ]
+    )
+
+
+def rank1(mapping: Mapping, protocol: Protocol) -> float:
+    return _percent(ranks(mapping, protocol) == 1)
+
+
 def outcomes(recogniser: Recogniser, enrolment: Enrolment, samples: Sequence[Sample]) -> Outcomes:
     parts = []
-    for start in range(0, len(samples), _BATCH):
-        batch = samples[start : start + _BATCH]
+    for batch in batches(samples, _BATCH):
         probes = recogniser.probe([sample.face for sample in batch])
         cosines = probes.vectors @ enrolment.templates.T
         order = np.argsort(-cosines, axis=1)[:, : recogniser.shortlist]

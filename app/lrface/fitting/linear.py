@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrface.arrays import Array
+from lrface.arrays import Array, batches
 from lrface.errors import BadInputError
 from lrface.evaluation.dataset import Dataset, Sample, by_person
 from lrface.imaging import camera
@@ -91,10 +91,8 @@ def _extract(dataset: Dataset, features: Features, augment: bool, coupled: bool)
     small, large = [], []
     people: list[str] = []
     for samples, pair_up in ((dataset.large, made), (dataset.small, real)):
-        for start in range(0, len(samples), _BATCH):
-            names, smalls, larges = zip(
-                *(pair for sample in samples[start : start + _BATCH] for pair in pair_up(sample)), strict=True
-            )
+        for batch in batches(samples, _BATCH):
+            names, smalls, larges = zip(*(pair for sample in batch for pair in pair_up(sample)), strict=True)
             people += names
             small.append(features.small(smalls))
             large.append(features.large(larges) if coupled else np.empty((len(names), 0)))

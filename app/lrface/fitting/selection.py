@@ -6,8 +6,8 @@ from random import Random
 import numpy as np
 
 from lrface.evaluation.dataset import Dataset, by_person
-from lrface.evaluation.protocol import shuffled
-from lrface.evaluation.scoring import enrol, ranks_of
+from lrface.evaluation.protocol import Protocol, shuffled
+from lrface.evaluation.scoring import ranks
 from lrface.fitting import recipes
 from lrface.fitting.linear import Fitter
 from lrface.imaging import camera
@@ -70,7 +70,5 @@ def _merit(fitter: Fitter, dataset: Dataset, card: ModelCard) -> float:
             for person in fold
             for sample in photos[person][1:] or photos[person]
         ]
-        enrolment = enrol(mapping, gallery)
-        cosines = mapping.probe([probe.face for probe in probes]).vectors @ enrolment.templates.T
-        merits.append(np.mean(1 / ranks_of(cosines, enrolment.people, probes)))
+        merits.append(np.mean(1 / ranks(mapping, Protocol(gallery, probes))))
     return float(np.mean(merits))

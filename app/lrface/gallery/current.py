@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from lrface.arrays import batches
 from lrface.errors import UnavailableError
 from lrface.gallery import loading
 from lrface.gallery.index import Index
@@ -90,8 +91,7 @@ class Gallery:
             changed = list(vectors.changed_since(connection, old.state.revision))
             if EVERYONE not in changed:
                 new = replace(new, indexes=dict(old.indexes))
-                for start in range(0, len(changed), _CHANGES_A_READ):
-                    batch = changed[start : start + _CHANGES_A_READ]
+                for batch in batches(changed, _CHANGES_A_READ):
                     _apply(new, batch, vectors.people(connection, state.space, batch))
                 return new
         for people in vectors.everyone(connection, state.space):

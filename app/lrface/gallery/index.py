@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrface.arrays import Array
+from lrface.arrays import Array, batches
 
 SEGMENT_ROWS = 32_768
 _ALIVE = np.iinfo(np.int64).max
@@ -133,9 +133,8 @@ class Index:
             return Nearest(np.empty((len(queries), 0), np.float32), [[] for _ in queries], queries[:, None][:, :0])
         if len(queries) <= _QUERIES_AT_ONCE:
             return _search(view, queries, min(k, view.people))
-        starts = range(0, len(queries), _QUERIES_AT_ONCE)
         cosines, names, best = zip(
-            *(_search(view, queries[at : at + _QUERIES_AT_ONCE], min(k, view.people)) for at in starts), strict=True
+            *(_search(view, batch, min(k, view.people)) for batch in batches(queries, _QUERIES_AT_ONCE)), strict=True
         )
         return Nearest(np.vstack(cosines), [row for rows in names for row in rows], np.vstack(best))
 

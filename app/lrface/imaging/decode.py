@@ -47,7 +47,6 @@ class Picture:
             self._image = Image.open(io.BytesIO(upload.data), formats=_formats())
         width, height = self._image.size
         self.area = width * height
-        self.shorter_side = min(width, height)
         if self.area > MAX_PIXELS or max(width, height) > MAX_SIDE:
             raise TooLargeError(
                 "image_too_large",

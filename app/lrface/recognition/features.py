@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lrface.arrays import Array
+from lrface.arrays import Array, batches
 from lrface.imaging.camera import shrink
 from lrface.imaging.face import SIDE, Face
 from lrface.methods.lbp import block_histograms
@@ -45,10 +45,8 @@ class Features:
             return images.reshape(len(images), -1).astype(np.float16)  # exact, and uint8 means histograms
         return np.vstack(
             [
-                np.hstack(
-                    [block_histograms(images[start : start + _BATCH], self.blocks, radius) for radius in _LBP_RADII]
-                )
-                for start in range(0, len(images), _BATCH)
+                np.hstack([block_histograms(batch, self.blocks, radius) for radius in _LBP_RADII])
+                for batch in batches(images, _BATCH)
             ]
         )
 

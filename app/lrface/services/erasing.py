@@ -1,9 +1,9 @@
 """Delete people and faces so that nothing of them is left, in the gallery or in a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
+from lrface.arrays import batches
 from lrface.errors import BadInputError, NotFoundError
 from lrface.gallery import loading
 from lrface.recognition import shipped
@@ -17,7 +17,6 @@ from lrface.storage import faces, jobs, models, subjects
 from lrface.storage.faces import Ref
 
 _BATCH = 5000
-_T = TypeVar("_T")
 
 
 def erase_subject(context: Context, collection: str, name: str, enrolled_only: bool = False) -> None:
@@ -59,7 +58,7 @@ def erase_photos_of(context: Context, collection: str, name: str | None) -> int:
             if name is None
             else [subjects.find(connection, collection, name) or 0]
         )
-        refs = [ref for batch in _batches(found) for ref in faces.of_subjects(connection, batch)]
+        refs = [ref for batch in batches(found, _BATCH) for ref in faces.of_subjects(connection, batch)]
     _erase_refs(context, refs, keep_people=True)
     return len(refs)
 
@@ -78,12 +77,12 @@ def _erase_refs(context: Context, refs: Sequence[Ref], keep_people: bool) -> Non
 
 def _erase(context: Context, subject_ids: Sequence[int], only: Sequence[Ref] | None, keep_people: bool) -> None:
     with context.database.read() as connection:
-        digests = [digest for batch in _batches(subject_ids) for digest in subjects.digests(connection, batch)]
+        digests = [digest for batch in batches(subject_ids, _BATCH) for digest in subjects.digests(connection, batch)]
     # Models first: after a crash the person is then still listed, and can be deleted again.
     _forget(context, digests)
     with context.database.write() as write:
         faces.delete(write, only or [])
-        for batch in _batches(subject_ids):
+        for batch in batches(subject_ids, _BATCH):
             if only is None:
                 faces.delete(write, faces.of_subjects(write.connection, batch))
             if not keep_people:
@@ -102,7 +101,7 @@ def _forget(context: Context, digests: Sequence[bytes]) -> bool:
     held = False
     while True:
         with context.database.read() as connection:
-            holders = [each for batch in _batches(digests) for each in models.holding(connection, batch).items()]
+            holders = [each for batch in batches(digests, _BATCH) for each in models.holding(connection, batch).items()]
             if not holders:
                 return held
             model_id = holders[0][0]
@@ -139,7 +138,3 @@ def _replace(context: Context, model_id: str, model: Model, owners: set[bytes]) 
             switch(context, model_id=new_id)
         except NotFoundError:
             return  # the successor has been replaced in its turn
-
-
-def _batches(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
-    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from lrface.arrays import batches
 from lrface.schemas.gallery import Faces, StoredFace
 from lrface.storage import vault
 from lrface.storage.database import Write
@@ -95,8 +96,7 @@ def move(write: Write, source_id: int, target_id: int) -> None:
 
 
 def delete(write: Write, refs: Sequence[Ref]) -> None:
-    for start in range(0, len(refs), 5000):
-        ids = [ref.id for ref in refs[start : start + 5000]]
+    for ids in batches([ref.id for ref in refs], 5000):
         vault.CROPS.erase(write, sql.select(faces.c.crop_slot).where(faces.c.id.in_(ids)))
         vault.TEXTS.erase(write, sql.select(faces.c.consent_slot).where(faces.c.id.in_(ids)))
         vault.VECTORS.erase(write, sql.select(vectors.c.slot).where(vectors.c.face_id.in_(ids)))

@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
+from lrface.arrays import batches
 from lrface.storage import tables
 from lrface.storage.database import Write
 
@@ -55,14 +56,10 @@ class Vault:
     def erase(self, write: Write, slots: Any) -> None:
         """`slots` is a list of slots, or a query for them."""
         query = sql.select(self.table.c.id, sql.func.length(self.table.c.data)).where(self.table.c.id.in_(slots))
-        for rows in _batches(write.connection.execute(query).all()):
+        for rows in batches(write.connection.execute(query).all(), 2000):
             write.connection.execute(self._overwrite, [{"slot": slot, "data": bytes(size)} for slot, size in rows])
             freed = [{"vault": self.table.name, "size": size, "slot": slot} for slot, size in rows]
             write.connection.execute(sql.insert(_free), freed)
-
-
-def _batches(rows: Sequence[Any]) -> list[Sequence[Any]]:
-    return [rows[start : start + 2000] for start in range(0, len(rows), 2000)]
 
 
 TEXTS = Vault(tables.text_vault, grain=64)

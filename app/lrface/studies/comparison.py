@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 from pydantic import BaseModel
 
 from lrface.evaluation import scoring
-from lrface.evaluation.protocol import Protocol
 from lrface.fitting.linear import Fitter
 from lrface.fitting.recipes import recipe
 from lrface.fitting.report import require_people
@@ -14,7 +12,6 @@ from lrface.fitting.selection import select
 from lrface.fitting.train import fit_calibrated
 from lrface.names import FeatureKind, Method
 from lrface.recognition import shipped
-from lrface.recognition.mapping import Mapping
 from lrface.recognition.recogniser import Recogniser
 from lrface.schemas.training import Figures, JobRequest, Params
 from lrface.studies.sources import Study
@@ -56,12 +53,6 @@ def compare(
             yield Result(**row.model_dump(), **model.card.model_dump(exclude={"report"}))
 
 
-def rank1(mapping: Mapping, protocol: Protocol) -> float:
-    enrolment = scoring.enrol(mapping, protocol.gallery)
-    cosines = mapping.probe([probe.face for probe in protocol.probes]).vectors @ enrolment.templates.T
-    return round(100 * float(np.mean(scoring.ranks_of(cosines, enrolment.people, protocol.probes) == 1)), 1)
-
-
 def sweep(study: Study, given: Params, size: int) -> Iterator[SweepPoint]:
     """Figures 2, 3 and 4: one parameter varies and the rest keep their defaults."""
     require_people(len(study.training.people))
@@ -73,5 +64,5 @@ def sweep(study: Study, given: Params, size: int) -> Iterator[SweepPoint]:
                     method, None, given.model_copy(update={"small_px": size, parameter: value}), components=100
                 )
                 yield SweepPoint(
-                    parameter=parameter, method=method, value=value, rank1=rank1(fitter.fit(card), protocol)
+                    parameter=parameter, method=method, value=value, rank1=scoring.rank1(fitter.fit(card), protocol)
                 )

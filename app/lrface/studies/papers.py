@@ -11,6 +11,7 @@ from lrface import layout
 from lrface.errors import BadInputError
 from lrface.evaluation.dataset import Dataset, Sample, by_person
 from lrface.evaluation.protocol import Protocol, closed_set, shuffled
+from lrface.evaluation.scoring import rank1
 from lrface.evaluation.table import Row, read_table
 from lrface.fitting.linear import Fitter
 from lrface.fitting.recipes import recipe
@@ -22,7 +23,6 @@ from lrface.recognition import shipped
 from lrface.recognition.linear import DissimilarityMapping
 from lrface.recognition.mapping import Mapping
 from lrface.schemas.training import JobRequest, Params
-from lrface.studies.comparison import rank1
 
 REPEATS = 5
 _FERET = re.compile(r"(?P<person>\d{5})(?:_\d{6}_)?(?P<pose>f[ab])(?:\d{3}|_[a-z]|$)", re.IGNORECASE)
