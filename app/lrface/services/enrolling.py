@@ -46,17 +46,18 @@ class NothingUsableError(BadInputError):
 
 def enrol(context: Context, enrolment: Enrolment, uploads: Sequence[Upload]) -> Enrolled:
     snapshot = context.gallery.recent()
-    accepted, rejected = _inspect(uploads, snapshot.detector, enrolment)
-    if not accepted:
-        raise NothingUsableError(rejected)
     while True:
-        embedded = snapshot.recogniser.mapping.gallery([each.face for each in accepted])
-        with context.database.write() as write:
-            if write.state.space == snapshot.state.space:
-                return Enrolled(
-                    subject=enrolment.subject, faces=_store(write, enrolment, accepted, embedded), rejected=rejected
-                )
-        snapshot = context.gallery.current()  # another model was activated meanwhile
+        used = snapshot.state
+        accepted, rejected = _inspect(uploads, snapshot.detector, enrolment)
+        if accepted:
+            embedded = snapshot.recogniser.mapping.gallery([each.face for each in accepted])
+            with context.database.write() as write:
+                if (write.state.space, write.state.detector_id) == (used.space, used.detector_id):
+                    kept = _store(write, enrolment, accepted, embedded)
+                    return Enrolled(subject=enrolment.subject, faces=kept, rejected=rejected)
+        snapshot = context.gallery.current()  # another model or detector may have been activated meanwhile
+        if not accepted and snapshot.state.detector_id == used.detector_id:
+            raise NothingUsableError(rejected)
 
 
 def _inspect(
