@@ -13,19 +13,20 @@ from benchmarks.harness import load, request, seconds
 from lrface.imaging.face import Face
 
 
-def _measure(people: list[tuple[str, Face]], folder: Path) -> dict[str, float]:
+def _measure(people: list[tuple[str, Face]], folder: Path, database_url: str | None) -> dict[str, float]:
     rng = Random(0)
     (folder / "probes").mkdir()
     for name, face in people:
-        (folder / "people" / name).mkdir(parents=True)
-        (folder / "people" / name / "1.jpg").write_bytes(inputs.portrait(face))
+        for path, shown in (("people/{}/1", face), ("pairs/{}/1", face), ("pairs/{}/2", face.mirrored())):
+            (file := folder / f"{path.format(name)}.jpg").parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(inputs.portrait(shown))
         (folder / "probes" / f"{name}.jpg").write_bytes(inputs.snapshot(face, 16, rng))
     probes = [path.read_bytes() for path in (folder / "probes").iterdir()]
     compreface = [
         request("/api/v1/recognition/recognize?detect_faces=false", [probe]).replace(b'name="images"', b'name="file"  ')
         for probe in probes
     ]
-    with harness.lrface(folder / "data") as server:
+    with harness.lrface(folder / "data", database_url=database_url) as server:
         client = server.client()
         work: dict[str, Callable[[], object]] = {
             "lrface enroll": partial(server.command, "enroll", folder / "people"),
@@ -38,18 +39,21 @@ def _measure(people: list[tuple[str, Face]], folder: Path) -> dict[str, float]:
             "Activate starter-lcpcm and default again": lambda: [
                 client.activate(name) for name in ("starter-lcpcm", "default")
             ],
+            "lrface evaluate: deep and lcpcm2": partial(
+                server.command, "evaluate", folder / "pairs", "-m", "deep", "-m", "lcpcm2", "--out", folder / "report"
+            ),
             "lrface backup": partial(server.command, "backup", folder / "backup"),
             "lrface restore": partial(server.command, "restore", folder / "backup", "--replace"),
         }
         return {name: seconds(action) for name, action in work.items()}
 
 
-def main(data: Path) -> None:
+def main(data: Path, postgres: harness.Postgres = None) -> None:
     people = inputs.by_role(data / "lfw/dev.csv")["gallery"]
     columns = []
     for count in (len(people) // 10, len(people)):
-        with tempfile.TemporaryDirectory() as folder:
-            columns.append(_measure(people[:count], Path(folder)))
+        with tempfile.TemporaryDirectory() as folder, harness.scratch_database(postgres) as database_url:
+            columns.append(_measure(people[:count], Path(folder), database_url))
     for name in columns[0]:
         print(f"{name:42} {columns[0][name]:6.2f} s {columns[1][name]:6.2f} s")
 

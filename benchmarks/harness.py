@@ -7,20 +7,26 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
 import psutil
+import psycopg
+import typer
 import uvloop
 
 from lrface.client import Client
 
 KEY = "benchmark"
+Postgres = Annotated[str | None, typer.Option(help="Use a scratch database on the server at this URL, not SQLite")]
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 
 
@@ -40,7 +46,11 @@ class Server:
         return float(max(each.memory_info().rss for each in [main, *main.children()]) / 1e6)
 
     def command(self, *words: object) -> None:
-        subprocess.run([sys.executable, "-m", "lrface", *map(str, words)], env=self.environment, capture_output=True)
+        command = [sys.executable, "-m", "lrface", *map(str, words)]
+        done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
+        # Enrolling a folder ends with an error status when a few real photos are refused.
+        if done.returncode and words[0] != "enroll":
+            raise RuntimeError(done.stderr)
 
 
 @contextmanager
@@ -66,6 +76,21 @@ def _running(words: list[str], settings: dict[str, str]) -> Iterator[Server]:
         finally:
             process.terminate()
             process.wait()
+
+
+@contextmanager
+def scratch_database(postgres: str | None) -> Iterator[str | None]:
+    """The URL of an empty database on that server, which is dropped afterwards. None stands for SQLite."""
+    if not postgres:
+        yield None
+        return
+    name = f"lrface_benchmark_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(postgres)._replace(path=name).geturl()
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @contextmanager

@@ -1,15 +1,19 @@
 """A million faces beside a thousand, and search beside FAISS: python -m benchmarks.scale"""
 
+import shutil
 import tempfile
 import time
 import uuid
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import faiss
 import numpy as np
 import typer
+from playwright.sync_api import sync_playwright
 
 from benchmarks import harness
 from benchmarks.harness import load, request, seconds
@@ -24,6 +28,7 @@ from lrface.settings import Settings
 from lrface.storage import tables, vault, vectors
 
 _QUERIES = 2000
+_SHOWS = "text => document.body.innerText.includes(text)"
 
 
 def fill(settings: Settings, rows: Array) -> None:
@@ -65,10 +70,28 @@ def _search(rows: Array) -> None:
     )
 
 
-def _serve(rows: Array, folder: Path) -> None:
-    fill(Settings(data_dir=folder, database_url=None), rows)
+def _browse(server: harness.Server) -> None:
+    if not (program := shutil.which("chromium")):
+        print("  the web page was not timed: it needs chromium")
+        return
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page(bypass_csp=True)
+        page.goto(f"http://127.0.0.1:{server.port}/#people")
+        page.get_by_label("API key").fill(harness.KEY)
+        steps: dict[str, tuple[Callable[[], object], str]] = {
+            "open": (partial(page.keyboard.press, "Enter"), "1 to 24"),
+            "next page": (page.get_by_role("button", name="Next").click, "25 to 48"),
+            "search": (partial(page.locator("#search").fill, "person 777"), "person 777"),
+        }
+        for name, (act, text) in steps.items():
+            took = seconds(act) + seconds(partial(page.wait_for_function, _SHOWS, arg=text))
+            print(f"  web page, {name}: {took * 1000:.0f} ms")
+
+
+def _serve(rows: Array, folder: Path, database_url: str | None) -> None:
+    fill(Settings(data_dir=folder, database_url=database_url), rows)
     photos = [path.read_bytes() for paths in sample_faces().values() for path in paths[:2]]
-    with harness.lrface(folder) as server, ThreadPoolExecutor() as pool:
+    with harness.lrface(folder, database_url=database_url) as server, ThreadPoolExecutor() as pool:
         print(f"{len(rows)} faces: first answer after {server.start_seconds:.1f} s, {server.megabytes():.0f} MB")
         probes = [request("/identify", [photo], aligned="true") for photo in photos]
         enrolments = [request("/enroll", [photo], subject=f"new{row}") for row, photo in enumerate(photos)]
@@ -80,14 +103,15 @@ def _serve(rows: Array, folder: Path) -> None:
         print(f"  identify during those writes: p99 {busy.result().p99_ms:.1f} ms")
         for path in ("/subjects?limit=24", "/subjects?search=77", "/collections"):
             print(f"  GET {path}: {load(server, [request(path, method='GET')] * 3, 1).median_ms:.0f} ms")
+        _browse(server)
 
 
-def main(faces: int = 1_000_000) -> None:
+def main(faces: int = 1_000_000, postgres: harness.Postgres = None) -> None:
     rows = unit(np.random.default_rng(0).standard_normal((faces, 128), np.float32))
     _search(rows)
     for count in (1000, faces // 10, faces):
-        with tempfile.TemporaryDirectory() as folder:
-            _serve(rows[:count], Path(folder))
+        with tempfile.TemporaryDirectory() as folder, harness.scratch_database(postgres) as database_url:
+            _serve(rows[:count], Path(folder), database_url)
 
 
 if __name__ == "__main__":

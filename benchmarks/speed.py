@@ -26,12 +26,13 @@ def main(
     models: Annotated[Path, typer.Argument(help="With yunet_n_dynamic.onnx and mobilefacenet.onnx")],
     seconds: float = 3,
     soak: Annotated[int, typer.Option(help="Then send this many requests, watching memory")] = 0,
-    database_url: str | None = None,
+    postgres: harness.Postgres = None,
 ) -> None:
     rng, roles = Random(7), inputs.by_role(data / "lfw/dev.csv")
     faces = [face for _, face in roles["probe"] + roles["stranger"]]
     scenes = sorted((data / "scenes/images").iterdir())
     with ExitStack() as stack:
+        database_url = stack.enter_context(harness.scratch_database(postgres))
         ours = stack.enter_context(
             harness.lrface(Path(stack.enter_context(tempfile.TemporaryDirectory())), database_url=database_url)
         )
@@ -74,7 +75,7 @@ def main(
             compare(f"{height}p frames, 3 clients", frames, 3)
         photos = [
             request("/enroll", [inputs.phone_photo(face, rng)], subject=f"phone {row}")
-            for row, face in enumerate(faces[:8])
+            for row, face in enumerate(faces[:24])
         ]
         compare("12 MP enrolment, 1 client", photos, 1, None)
         _while_training(ours, snapshots, seconds)
