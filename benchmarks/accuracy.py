@@ -10,6 +10,7 @@ import typer
 from PIL import Image
 
 from benchmarks import harness, inputs
+from lrface.arrays import batches
 from lrface.client import Client
 from lrface.errors import LrfaceError
 from lrface.imaging import camera
@@ -31,10 +32,9 @@ def enrol(server: harness.Server, collection: str, gallery: Labelled, aligned: b
 
 
 def answers(client: Client, probes: Labelled, aligned: bool = False) -> list[Face | None]:
-    batches = ([image for _, image in probes[start : start + 128]] for start in range(0, len(probes), 128))
     return [
         next(iter(result.faces), None)
-        for batch in batches
+        for batch in batches([image for _, image in probes], 128)
         for result in client.identify(*batch, aligned=aligned).results
     ]
 
@@ -71,20 +71,18 @@ def _lfw(server: harness.Server, data: Path) -> None:
         f"Scenes without a face: {sum(map(bool, found))} of {len(found)} gave one, "
         f"{sum(bool(f.match) for each in found for f in each)} a name"
     )
-    single, fused, probes = [], [], []
+    first, fused, probes = [], [], []
     for name, face in roles["probe"] + roles["stranger"]:
         frames = [
             inputs.encoded(camera.add_noise(inputs.cut_out(face, 16, rng), 3, rng), quality=rng.randint(70, 95))
             for _ in range(5)
         ]
         reply = client.identify(*frames, same_person=True)
-        single.append(next(iter(reply.results[0].faces), None))
+        first.append(next(iter(reply.results[0].faces), None))
         fused.append(reply.fused)
         probes.append((name, frames[0]))
-    print(
-        f"LFW, 16 px, one noisy frame: {summary(gallery, probes, single)}\nLFW, 16 px, five frames: "
-        f"{summary(gallery, probes, fused)}"
-    )
+    for label, faces in (("one noisy frame", answers(client, probes)), ("one of five", first), ("five fused", fused)):
+        print(f"LFW, 16 px, {label}: {summary(gallery, probes, faces)}")
 
 
 def _orl(server: harness.Server, data: Path) -> None:

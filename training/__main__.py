@@ -6,22 +6,23 @@ from typing import Annotated
 import typer
 
 from lrface.recognition import shipped
-from training import assemble, finder, lessons, student
-
-_SHARDS = 36
+from training import assemble, finder, student
 
 
 def main(
     data: Annotated[Path, typer.Argument(exists=True, help="A folder with lfw/train.csv and scenes/faces.csv")],
     teacher: Annotated[Path, typer.Argument(exists=True, help="MobileFaceNet, as ONNX")],
-    work: Annotated[Path, typer.Option(help="For lessons and checkpoints: about 9 GB")] = Path("build/training"),
-    minutes: Annotated[float, typer.Option(help="How long the embedding network trains")] = 104,
+    work: Annotated[Path, typer.Option(help="For checkpoints, from which a second run goes on")] = Path(
+        "build/training"
+    ),
+    out: Annotated[Path, typer.Option(exists=True, help="Where the weights go")] = shipped.FOLDER,
+    minutes: Annotated[float, typer.Option(help="How long the embedding networks train")] = 11,
+    finder_minutes: Annotated[float, typer.Option(help="How long the finder trains")] = 8,
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    finder.train(data, work, shipped.FOLDER)
-    lessons.write(data, teacher, work / "lessons", range(_SHARDS))
-    student.train(data, work, minutes)
-    assemble.write(data, work, shipped.FOLDER)
+    finder.train(data, work, finder_minutes)
+    student.train(data, teacher, work, minutes)
+    assemble.write(data, work, out)
 
 
 typer.run(main)

@@ -1,25 +1,26 @@
-"""Turn the trained network into the shipped model files, calibrated on people it never saw."""
+"""Turn the trained networks into the shipped model files, calibrated on people it never saw."""
 
+import shutil
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import torch
-from safetensors.torch import save
+from safetensors.torch import load_file
 
 from lrface.arrays import Array
+from lrface.deep.blends import Heads
 from lrface.deep.export import served_graph
-from lrface.deep.student import Student
-from lrface.deep.views import view
-from lrface.evaluation.dataset import Dataset, Sample
-from lrface.evaluation.scoring import enrol
+from lrface.deep.student import DESIGNS, Student
+from lrface.deep.views import views
+from lrface.evaluation.dataset import Dataset, Sample, by_person
 from lrface.fitting.calibrating import calibrate
 from lrface.fitting.linear import Fitter
 from lrface.fitting.recipes import recipe
 from lrface.recognition import shipped
 from lrface.recognition.mapping import unit
 from lrface.recognition.model import Model, dump
-from lrface.recognition.network import NetworkMapping
+from lrface.recognition.network import GALLERY, Network, NetworkMapping
 from lrface.schemas.training import ModelCard, Params
 from training import photos
 
@@ -28,31 +29,32 @@ _CALIBRATION_PROBES = 5000
 
 def _dataset(chosen: list[photos.Photo]) -> Dataset:
     dataset = Dataset()
-    while chosen:
-        photo = chosen.pop()
+    for photo in chosen:
         dataset.add(Sample(photo.named.person, photo.face))
     return dataset
 
 
-def _cohort(graph: bytes, trained: Dataset) -> Array:
+def _cohort(graphs: dict[Network, bytes], trained: Dataset) -> Array:
     """Means of three lookalikes each: spread as real faces are, and nobody's own."""
-    people = unit(enrol(NetworkMapping(graph, np.empty(0)), trained.large).templates)
+    network, grouped = NetworkMapping(graphs, np.empty(0)), by_person(trained.large).values()
+    faces = ([sample.face for sample in samples] for samples in grouped)
+    people = unit(np.array([network.average(own, [GALLERY] * len(own)).vectors.sum(axis=0) for own in faces]))
     return unit(people[np.argsort(-people @ people.T, axis=1)[:, :3]].sum(axis=1))
 
 
 def write(data: Path, work: Path, models: Path) -> None:
+    for file in work.glob("finder-*.onnx"):
+        shutil.copy(file, models)
     trained, unseen = map(_dataset, photos.people(data))
-    student = Student()
-    student.load_state_dict(torch.load(work / "student.pt", weights_only=True))
-    rng = Random(0)
-    graph = served_graph(
-        student, [np.stack([view(sample.face, rng) for sample in rng.sample(trained.large, 32)]) for _ in range(16)]
-    )
-    network = NetworkMapping(graph, _cohort(graph, trained))
-    weights = {
-        name: tensor.contiguous().half() if tensor.ndim > 1 else tensor for name, tensor in student.state_dict().items()
-    }
-    (models / shipped.TRAINABLE_WEIGHTS.name).write_bytes(save(weights))
+    torch.manual_seed(0)
+    heads = [Heads.of([sample.face for sample in Random(seed).sample(trained.large, 32)]) for seed in range(16)]
+    graphs = {}
+    for name, design in DESIGNS.items():
+        student = Student(design)
+        student.load_state_dict(load_file(work / f"{name}.safetensors"))
+        graphs[name] = served_graph(student, [views(each).crops.numpy() for each in heads])
+    shutil.copy(work / "light.safetensors", models / shipped.TRAINABLE_WEIGHTS.name)
+    network = NetworkMapping(graphs, _cohort(graphs, trained))
     everyone = Dataset(trained.large + unseen.large)
     calibration = calibrate([(network, unseen)], everyone, _CALIBRATION_PROBES)
     card = ModelCard(method="deep", features="net", params=Params())

@@ -7,14 +7,19 @@ from random import Random
 
 import cv2
 import numpy as np
+import torch
 
 from lrface.arrays import Array, Pixels
+from lrface.deep import poses
+from lrface.deep.blends import SIZE, Heads
+from lrface.deep.tensors import Dice, as_pixels
 from lrface.imaging import camera, finder
 from lrface.imaging.face import CENTRE, SIDE, TEMPLATE, Face
 from training.photos import Photo
 
 IGNORED = -1
 _SURE_SCORE = 0.8
+_STAGINGS = 4
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,9 @@ class Picture:
     everyone: list[Face]
 
     def mirrored(self) -> "Picture":
-        pixels, width = cv2.flip(self.pixels, 1), self.pixels.shape[1]
-
-        def flip(face: Face) -> Face:
-            return Face.around(pixels, width - face.centre.conjugate(), face.across.conjugate())
-
-        sure = [(flip(face), width - points[[1, 0, 2, 4, 3]].conj()) for face, points in self.sure]
-        return Picture(pixels, sure, [flip(face) for face in self.everyone])
+        width = self.pixels.shape[1]
+        sure = [(face.mirrored(), width - points[[1, 0, 2, 4, 3]].conj()) for face, points in self.sure]
+        return Picture(cv2.flip(self.pixels, 1), sure, [face.mirrored() for face in self.everyone])
 
     def is_clear(self, guess: Face) -> bool:
         return all(
@@ -54,6 +55,29 @@ def pictures(photos: list[Photo], reduce: int) -> list[Picture]:
         ]
         picture = Picture(pixels, sure, faces)
         result += [picture, picture.mirrored()]
+    return result
+
+
+def restaged(photos: list[Photo], scenes: list[Picture], device: torch.device) -> list[Picture]:
+    """Portraits as a door camera would have them: turned, backlit, and in front of clutter."""
+    alone = [photo for photo in photos if len(photo.labels) == 1]
+    heads = Heads.of([photo.face for photo in alone], [photo.named.points for photo in alone], device, margin=0.5)
+    empty = [Face.from_crop(scene.pixels) for scene in scenes if not scene.everyone]
+    clutter = Heads.of(empty, device=device, margin=0).images
+    result = []
+    for chosen in torch.arange(len(alone), device=device).repeat(_STAGINGS).split(512):
+        part, dice = heads.take(chosen), Dice(len(chosen), device)
+        rows = dice.rows(0.5)
+        behind = clutter[torch.randint(len(clutter), (len(rows),))].float()
+        part.images[rows] = behind.lerp(part.images[rows].float(), poses.silhouettes(part.take(rows), SIDE)).byte()
+        for share, stage in ((0.4, poses.backlit), (0.7, poses.turned)):
+            rows = dice.rows(share)
+            part.images[rows], part.points[rows] = stage(part.take(rows), SIDE)
+        marks = (torch.view_as_complex(part.points).cpu().numpy() + SIDE * (1 + 1j)) * SIZE / (2 * SIDE)
+        for pixels, points in zip(as_pixels(part.images.float()).cpu().numpy(), marks, strict=True):
+            face = Face.from_points(pixels, points)
+            picture = Picture(pixels, [(face, points)], [face])
+            result += [picture, picture.mirrored()]
     return result
 
 

@@ -1,52 +1,83 @@
-"""Blend training faces and have the teacher label them. Lessons are kept on disk, in shards."""
+"""An endless supply of lessons: fresh blends, real photos and things that are no face, with the teacher's answers."""
 
-from collections.abc import Iterable
+import cmath
+import math
+from collections.abc import Callable
 from pathlib import Path
+from random import Random
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-import onnx
+import torch
+from torch import Tensor
+from torch.nn import functional
 
-from lrface.arrays import Pixels
-from lrface.deep.blends import SIZE, Blender
-from lrface.imaging.face import SIDE
-from lrface.recognition.graphs import prelu_as_convolutions
-from lrface.runtime import open_session
+from lrface.deep.blends import Blender, Heads
+from lrface.deep.distil import RIVALS, pooled
+from lrface.imaging.face import SIDE, Face
 from training import photos
 
-SHARD = 10_000
-_HINT_LAYER = "blocks.14"
-_RIM = (SIZE - SIDE) // 2
+_REAL_SHARE, _NOT_FACE_SHARE = 1 / 32, 1 / 64
+_NOT_FACES = 8000
+_WHITENING = 0.5
+
+Labeller = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
-def write(data: Path, teacher: Path, folder: Path, shards: Iterable[int]) -> None:
-    """Write the real photos' lessons and each shard of blends, unless they are there already."""
-    trained, _ = photos.people(data)
-    people = [photo.named.person for photo in trained]
-    blender = Blender([photo.face for photo in trained], people, [photo.named.points for photo in trained])
-    del trained
-    model = onnx.load(teacher)
-    prelu_as_convolutions(model)
-    model.graph.output.append(onnx.helper.make_empty_tensor_value_info(_HINT_LAYER))
-    session = open_session(model.SerializeToString())
+class Lessons(NamedTuple):
+    heads: Heads
+    targets: Tensor
+    hints: Tensor  # the teacher's last feature maps
 
-    def label(name: str, faces: Iterable[Pixels]) -> None:
-        if (folder / f"{name}.targets.npy").exists():
-            return
-        crops, targets, hints = [], [], []
-        for face in faces:
-            crop = face[_RIM:-_RIM, _RIM:-_RIM].transpose(2, 0, 1)[None].astype(np.float32)
-            target, hint = session.run(None, {"data": crop})
-            crops.append(cv2.resize(face, (SIZE // 2, SIZE // 2), interpolation=cv2.INTER_AREA))
-            targets.append(target[0])
-            hints.append(hint[0].astype(np.float16))
-        for kind, rows in (("crops", crops), ("hints", hints), ("targets", targets)):
-            np.save(folder / f"{name}.{kind}.npy", np.stack(rows))
-        print(f"lessons {name}", flush=True)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    np.save(folder / "real.people.npy", people * 2)
-    label("real", [*blender.crops, *blender.crops[:, :, ::-1]])
-    for shard in shards:
-        rng = np.random.default_rng(shard)
-        label(str(shard), (blender.blend(rng) for _ in range(SHARD)))
+class Course:
+    def __init__(self, data: Path, teacher: Labeller, count: int, device: torch.device) -> None:
+        """`count` lessons are made at a time."""
+        self._teacher, self._count = teacher, count
+        trained, _ = photos.people(data)
+        people = [photo.named.person for photo in trained]
+        heads = Heads.of([photo.face for photo in trained], [photo.named.points for photo in trained], device)
+        self.blender = Blender(heads, people)
+        self._not_faces = _not_faces(data, heads)
+        real = self.blender.heads.images
+        rows = torch.arange(math.ceil(len(real) / count) * count) % len(real)
+        answers, hints = map(torch.cat, zip(*(teacher(real[part]) for part in rows.split(count)), strict=True))
+        self._hint_mean = hints.float().mean(dim=0)
+        self._hint_scale = (hints - self._hint_mean).std()
+        self._mean = answers.mean(dim=0)
+        variances, axes = torch.linalg.eigh(answers.T.cov())
+        self._whitening = (axes * (variances + 0.1 * variances.mean()) ** (-_WHITENING / 2)) @ axes.T
+        self._real_targets = pooled(self.whitened(answers[: len(real)]), np.array(people * 2))
+        self.rivals = self._real_targets[self.blender.pick(RIVALS)]
+
+    def whitened(self, answers: Tensor) -> Tensor:
+        return functional.normalize((answers - self._mean) @ self._whitening)
+
+    def lessons(self) -> Lessons:
+        real = self.blender.pick(round(self._count * _REAL_SHARE))
+        others = torch.randint(_NOT_FACES, (round(self._count * _NOT_FACE_SHARE),), device=real.device)
+        blends = self.blender.blend(self._count - len(real) - len(others))
+        heads = Heads.joined(self.blender.heads.take(real), blends, self._not_faces.take(others))
+        answers, hints = self._teacher(heads.images)
+        targets = self.whitened(answers)
+        targets[: len(real)], targets[-len(others) :] = self._real_targets[real], 0
+        self.rivals = torch.cat([targets[len(real) : -len(others) : 4], self.rivals])[:RIVALS]
+        return Lessons(heads, targets, ((hints - self._hint_mean) / self._hint_scale).half())
+
+
+def _not_faces(data: Path, heads: Heads) -> Heads:
+    """Pieces of scenes, and faces on their side or head."""
+    rng, scenes = Random(0), [scene.pixels for scene in photos.scenes(data)[0] if not scene.labels]
+    pieces = [
+        Face.around(
+            rng.choice(scenes),
+            complex(rng.uniform(40, 260), rng.uniform(40, 260)),
+            cmath.rect(math.exp(rng.uniform(2.5, 5.6)) / SIDE, rng.uniform(0, 2 * math.pi)),
+        )
+        for _ in range(_NOT_FACES)
+    ]
+    others = Heads.of(pieces, device=heads.images.device)
+    for turns in (1, 2, 3):
+        rows = others.images[turns::16]
+        rows.copy_(heads.images[torch.randint(len(heads.images), (len(rows),))].rot90(turns, (2, 3)))
+    return others

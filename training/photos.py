@@ -4,7 +4,7 @@ import csv
 import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +52,7 @@ def _lot(name: str) -> float:
     return zlib.crc32(name.encode()) / 2**32
 
 
+@cache
 def people(data: Path) -> tuple[list[Photo], list[Photo]]:
     """LFW's training photos, split by person into those trained on and those kept for calibration."""
     labelled = _labels(data / "lfw/train.csv")
@@ -62,6 +63,7 @@ def people(data: Path) -> tuple[list[Photo], list[Photo]]:
     return [p for p in photos if p.named.person not in kept], [p for p in photos if p.named.person in kept]
 
 
+@cache
 def scenes(data: Path) -> tuple[list[Photo], list[Photo]]:
     """Everyday photos, split into those trained on and a fifth kept for scoring."""
     labelled = _labels(data / "scenes/faces.csv")

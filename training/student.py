@@ -1,97 +1,92 @@
-"""Train the embedding network from random weights on the lessons."""
+"""Train both embedding networks from random weights, on the same lessons."""
 
-import cmath
-import math
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 
-import numpy as np
 import torch
-from torch import nn
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.nn import functional
 
-from lrface.arrays import Array, Pixels
-from lrface.deep.blends import MARGIN
-from lrface.deep.distil import BATCH, Batch, distil, pooled
-from lrface.deep.student import MIDDLE_WIDTH, Student
-from lrface.deep.views import view
-from lrface.imaging.face import SIDE, Face
-from training import photos
-from training.lessons import SHARD
+from lrface.deep.distil import losses
+from lrface.deep.optimiser import Optimiser, best_device, fast_precision
+from lrface.deep.student import HEAVY, LIGHT, Student
+from lrface.deep.views import views
+from lrface.recognition.network import DIMENSION, NETWORKS
+from training.lessons import Course, Lessons
+from training.teacher import HINT_WIDTH, Teacher
 
+CHECKPOINT = "students.pt"
 _RATE = 5e-3
-_REAL, _NOT_FACES = 6, 2
-_CHECKPOINT_STEPS = 250
-_WHITENING = 0.5
+_VIEWS_EACH = 3
+_LIGHT_UP_TO_PX = 28
+_CHECKPOINT_SECONDS = 15
 
 
-class Course:
-    def __init__(self, data: Path, folder: Path) -> None:
-        self.folder = folder
-        self.rng = Random(0)
-        self.scenes = [scene.pixels for scene in photos.scenes(data)[0] if not scene.labels]
-        sample = _unit(np.load(folder / "0.targets.npy"))
-        self.mean = sample.mean(axis=0)
-        variances, axes = np.linalg.eigh(np.cov(sample.T))
-        self.whitening = (axes * (variances + 0.1 * variances.mean()) ** (-_WHITENING / 2)).astype(np.float32)
-        hints = np.load(folder / "0.hints.npy")[:2000].astype(np.float32)
-        self.hint_mean, self.hint_scale = hints.mean(axis=0), (hints - hints.mean(axis=0)).std()
-        crops, hints, targets = self._shard("real")
-        self.real = crops, hints, pooled(targets, np.load(folder / "real.people.npy"))
-        self.shards: dict[str, tuple[Array, Array, Array]] = {}
-        self.take_new_shards()
+class Pupils(nn.Module):
+    """Both students, with what they need only to learn."""
 
-    def _shard(self, name: str) -> tuple[Array, Array, Array]:
-        crops, hints, targets = (
-            np.load(self.folder / f"{name}.{kind}.npy", "r") for kind in ("crops", "hints", "targets")
-        )
-        return np.asarray(crops), np.asarray(hints), _unit((_unit(np.array(targets)) - self.mean) @ self.whitening)
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()
+        self.light, self.heavy = Student(LIGHT), Student(HEAVY)
+        # The teacher crops its input to 96 px wide, so its cells lie half way between a student's.
+        self.hinters = nn.ModuleList(nn.Conv2d(design.widths[1], HINT_WIDTH, (1, 2)) for design in (LIGHT, HEAVY))
+        for parameter in self.hinters.parameters():
+            nn.init.zeros_(parameter)
+        self.optimiser = Optimiser(self.to(device), _RATE)
+        if device.type == "cuda":
+            self.compile(dynamic=False)
 
-    def take_new_shards(self) -> None:
-        """Labelling may still be going on in another process."""
-        for path in sorted(self.folder.glob("[0-9]*.targets.npy")):
-            name = path.name.split(".")[0]
-            if name not in self.shards and time.time() - path.stat().st_mtime > 1:
-                self.shards[name] = self._shard(name)
+    def forward(
+        self, crops: Tensor, sizes_px: Tensor, hint_weights: Tensor, targets: Tensor, hints: Tensor, rivals: Tensor
+    ) -> Tensor:
+        with fast_precision(crops.device):
+            middles, (light, heavy) = zip(self.light.stages(crops), self.heavy.stages(crops), strict=True)
+            guesses = [hinter(middle) for hinter, middle in zip(self.hinters, middles, strict=True)]
+        errors = sum(((guess.float() - hints) ** 2).mean(dim=(1, 2, 3)) for guess in guesses)
+        # The heavy network's answer holds only what a small face can show, so it is the less noisy lesson.
+        agreement = functional.cosine_similarity(light[:, :DIMENSION].float(), heavy[:, :DIMENSION].detach().float())
+        own = losses(light, targets, rivals) + (1 - agreement) * targets.any(dim=1)
+        own = own * torch.where(sizes_px < _LIGHT_UP_TO_PX, 0.7, 0.15)
+        return (own + losses(heavy, targets, rivals) + errors * hint_weights).mean()
 
-    def _not_a_face(self) -> Pixels:
-        pixels = self.rng.choice(self.scenes)
-        centre = complex(self.rng.uniform(40, 260), self.rng.uniform(40, 260))
-        zoom = cmath.rect(math.exp(self.rng.uniform(2.5, 5.6)) / SIDE, self.rng.uniform(0, 2 * math.pi))
-        return Face.around(pixels, centre, zoom).crop(64, MARGIN)
-
-    def batch(self, progress: float) -> Batch:
-        shards = self.rng.choices(list(self.shards.values()), k=BATCH - _REAL - _NOT_FACES)
-        picks = [(shard, self.rng.randrange(SHARD)) for shard in shards]
-        picks += [(self.real, self.rng.randrange(len(self.real[0]))) for _ in range(_REAL)]
-        crops, hints, targets = ([shard[kind][row] for shard, row in picks] for kind in range(3))
-        crops += [self._not_a_face() for _ in range(_NOT_FACES)]
-        views = np.stack([view(Face.from_crop(crop, MARGIN), self.rng) for crop in crops])
-        scaled = (torch.tensor(np.stack(hints)).float().numpy() - self.hint_mean) / self.hint_scale
-        return Batch(views, np.stack(targets), progress, scaled)
+    def learn(self, lessons: Lessons, rivals: Tensor, progress: float) -> None:
+        count = len(lessons.targets)
+        rows = torch.cat([torch.randperm(count, device=rivals.device) for _ in range(_VIEWS_EACH)])
+        crops, sizes_px, same_pose = views(lessons.heads.take(rows))
+        # Thousands of numbers a face teach the early layers faster than 128 do.
+        weights = same_pose * lessons.targets.any(dim=1)[rows] * (3 * (1 - progress) ** 2 + 0.2)
+        for own, *batch in zip(*(each.split(count // 2) for each in (rows, crops, sizes_px, weights)), strict=True):
+            self.optimiser.step(self(*batch, lessons.targets[own], lessons.hints[own], rivals), progress)
 
 
-def _unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+def train(data: Path, teacher_file: Path, work: Path, minutes: float) -> None:
+    """Train for a set time in all, going on from the checkpoint if there is one."""
+    device = best_device()
+    count, teacher = 4096 if device.type == "cuda" else 256, Teacher(teacher_file, device)
+    torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
+    course = Course(data, torch.compile(teacher, dynamic=False) if device.type == "cuda" else teacher, count, device)
+    pupils = Pupils(device)
+    seconds, made = 0.0, 0
+    if (work / CHECKPOINT).exists():
+        saved = torch.load(work / CHECKPOINT, map_location=device)
+        pupils.load_state_dict(saved["weights"])
+        seconds, made = saved["seconds"], saved["lessons"]
+    torch.manual_seed(made)
+    pupils.learn(course.lessons(), course.rivals, 1)  # compiling is not training time
+    while seconds < 60 * minutes:
+        begun, before = time.monotonic(), seconds
+        while seconds < min(60 * minutes, before + _CHECKPOINT_SECONDS):
+            pupils.learn(course.lessons(), course.rivals, seconds / 60 / minutes)
+            seconds, made = before + time.monotonic() - begun, made + count
+        _save(pupils, work, seconds=seconds, lessons=made)
+        print(f"{seconds / 60 / minutes:.1%}, {made} lessons", flush=True)
 
 
-def train(data: Path, work: Path, minutes: float) -> None:
-    """Train for a set time, leaving the weights in student.pt as it goes."""
-    torch.manual_seed(0)
-    course, student = Course(data, work / "lessons"), Student()
-    # The teacher crops its input to 96 px wide, so its cells lie half way between the student's.
-    hinter = nn.Conv2d(MIDDLE_WIDTH, len(course.hint_mean), (1, 2))
-
-    def batches() -> Iterator[Batch]:
-        start, step = time.monotonic(), 0
-        while (progress := (time.monotonic() - start) / 60 / minutes) < 1:
-            yield course.batch(progress)
-            step += 1
-            if step % _CHECKPOINT_STEPS == 0:
-                torch.save(student.state_dict(), work / "student.pt")
-                print(f"{progress:.1%}, {step * BATCH} faces seen, {len(course.shards)} shards", flush=True)
-                course.take_new_shards()
-
-    distil(student, batches(), np.concatenate([targets for _, _, targets in course.shards.values()]), _RATE, hinter)
-    torch.save(student.state_dict(), work / "student.pt")
+def _save(pupils: Pupils, work: Path, **progress: float) -> None:
+    for name in NETWORKS:
+        weights = pupils.get_submodule(name).state_dict().items()
+        halved = {key: (each.half() if each.ndim > 1 else each).cpu().contiguous() for key, each in weights}
+        save_file(halved, work / f"{name}.safetensors")
+    torch.save({"weights": pupils.state_dict(), **progress}, work / "next.pt")
+    (work / "next.pt").replace(work / CHECKPOINT)

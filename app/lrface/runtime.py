@@ -1,7 +1,10 @@
 """ONNX Runtime sessions, set up the one way that every network here runs."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeAlias, TypeVar
 
 import onnxruntime
 
@@ -9,10 +12,13 @@ from lrface.errors import BadInputError
 
 CPU = ("CPUExecutionProvider",)
 Session: TypeAlias = onnxruntime.InferenceSession
+_Piece = TypeVar("_Piece")
+_Result = TypeVar("_Result")
+_MOST_THREADS = 8
 
 
 def open_session(graph: bytes, providers: Sequence[str] = CPU, any_size: bool = False) -> Session:
-    """One thread a call: requests and workers are the parallelism, and pools would multiply."""
+    """One thread a call: ONNX Runtime's own pools spin, and would take the cores from other requests."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -21,6 +27,18 @@ def open_session(graph: bytes, providers: Sequence[str] = CPU, any_size: bool = 
     options.enable_cpu_mem_arena = not any_size
     options.enable_mem_pattern = False
     return Session(graph, options, providers=list(providers))
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """One pool a process, since a fork inherits no threads."""
+    return ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1), f"spread-{process}")
+
+
+def spread(work: Callable[[_Piece], _Result], pieces: Iterable[_Piece]) -> list[_Result]:
+    """Share one request's pieces among the cores. `work` must not call this again."""
+    pieces = list(pieces)
+    return list(_threads(os.getpid()).map(work, pieces) if len(pieces) > 1 else map(work, pieces))
 
 
 def require_providers(providers: Sequence[str]) -> None:

@@ -69,7 +69,7 @@ def test_damaged_model_files(service):
 
 
 def test_schemathesis_finds_no_server_error_or_undocumented_reply(start, database_url, tmp_path):
-    service = start(database_url=database_url)
+    service = start(database_url=database_url, max_jobs=1000)  # a full queue would rightly answer 503
     service.client.enroll("Ada Lovelace", photo(PEOPLE[0]))
     options = [
         "--checks",
@@ -86,10 +86,7 @@ def test_schemathesis_finds_no_server_error_or_undocumented_reply(start, databas
         "run",
         f"{service.url}/openapi.json",
     ]
-    # A full job queue rightly answers 503, and damaged zips have their own test.
     options += [
-        "--exclude-path-regex",
-        "^/(train|calibrate)$",
         "--max-examples",
         str(3 * ROUNDS),
         "-H",

@@ -1,12 +1,15 @@
 import hashlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+from PIL import ImageDraw
 
+from lrface.client import Client
 from lrface.imaging.face import Face
 from lrface.recognition import shipped
 from lrface.recognition.backbone import Backbone, InputFormat
@@ -15,7 +18,7 @@ from lrface.recognition.recogniser import Recogniser
 from lrface.runtime import open_session
 from tests.support.backbones import backbone
 from tests.support.faces import PEOPLE, encoded, photo, picture, scene, tiny
-from tests.support.service import reference
+from tests.support.service import KEY, reference
 
 
 @pytest.fixture
@@ -50,16 +53,25 @@ def test_a_failed_download_says_why_and_changes_nothing(start, hub):
     assert service.client.models().backbone is None
 
 
-def test_a_pulled_detector_is_used_at_once_and_after_a_restart(start, hub):
+def test_a_pulled_detector_fails_no_request_and_is_used_at_once_and_after_a_restart(start, hub):
     hub.content = reference("models/face_detection_yunet_2023mar.onnx").read_bytes()
     service = start(environment=hub.environment)
     service.client.enroll("Ann", photo(PEOPLE[0]))
-    frame = encoded(scene([(PEOPLE[0], 0, 100, 100, 100), (PEOPLE[1], 0, 400, 100, 14)], (650, 370)))
+    image = scene([(PEOPLE[0], 0, 50, 100, 130), (PEOPLE[1], 0, 250, 120, 100), (PEOPLE[2], 0, 500, 100, 14)])
+    ImageDraw.Draw(image).rectangle((250, 175, 335, 220), "white")  # a mask, which hides a face from the finder
+    frame = encoded(image)
     before = service.client.identify(frame).results[0].faces
-    service.command("models", "pull", "yunet")
+    with ThreadPoolExecutor(2) as pool:
+        pulling = pool.submit(service.command, "models", "pull", "yunet")
+        visitors = Client(service.url, KEY, collection="visitors")
+        enrolling = pool.map(lambda person: visitors.enroll(person, photo(person)), PEOPLE)
+        while not pulling.done():
+            assert service.name(frame) == "Ann"
+        list(enrolling), pulling.result()
+    assert len(list(visitors.subjects())) == len(PEOPLE)
     after = service.client.identify(frame).results[0].faces
-    assert [face.match and face.match.subject for face in after] == ["Ann", None]
-    assert after[0].landmarks != before[0].landmarks
+    assert [face.match and face.match.subject for face in after] == ["Ann", None, None]
+    assert after[::2] == before
     service.kill()
     assert service.start().client.models().detector == "yunet"
     service.command("models", "drop", "detector")
@@ -77,7 +89,9 @@ def test_a_backbone_is_fused_by_size_tried_first_and_can_be_left_again(start, tm
         service.start()
 
     def scores():
-        results = service.client.identify(tiny(PEOPLE[0], 1, 13), photo(PEOPLE[0], 1), aligned=True).results
+        probes = tiny(PEOPLE[0], 1, 13), photo(PEOPLE[0], 1)
+        # With same_person, the deep model alone looks as thoroughly as a fusion does.
+        results = service.client.identify(*probes, aligned=True, same_person=True).results
         return np.array([[each.score for each in result.faces[0].candidates] for result in results])
 
     alone = scores()

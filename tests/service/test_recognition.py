@@ -230,3 +230,12 @@ def test_the_frameworks_errors_have_the_same_body(service):
     assert error_of(service.http.put("/identify")) == (405, "method_not_allowed")
     assert error_of(service.http.post("/identify", json={})) == (422, "bad_form")
     assert error_of(service.http.get("/subjects?limit=x")) == (422, "invalid_field")
+
+
+def test_an_answer_does_not_depend_on_the_other_images_of_its_request(enrolled):
+    images = [tiny(person, 3, height) for person in PEOPLE[:12] for height in (14, 17, 28, 80)]
+    together = enrolled.client.identify(*images, aligned=True).results
+    for image, result in list(zip(images, together, strict=True))[::5]:
+        alone, batched = enrolled.client.identify(image, aligned=True).results[0].faces[0], result.faces[0]
+        assert alone.candidates[0].subject == batched.candidates[0].subject
+        assert alone.candidates[0].score == pytest.approx(batched.candidates[0].score, abs=0.002)

@@ -166,15 +166,15 @@ def test_export_import_and_delete(enrolled):
     assert client.import_model(client.export_model("default")).method == "deep"
 
 
-@pytest.mark.parametrize("harm", ["loop", "file"])
-def test_an_imported_network_cannot_loop_or_read_files(service, harm):
-    graph = onnx.load_from_string(shipped.network().graph)
+@pytest.mark.parametrize(("harm", "name"), [("loop", "light"), ("file", "heavy")])
+def test_an_imported_network_cannot_loop_or_read_files(service, harm, name):
+    graph = onnx.load_from_string(shipped.network().graphs[name])
     if harm == "loop":
         graph.graph.node.add(op_type="Loop")
     else:
         graph.graph.initializer[0].external_data.add(key="location", value="api-key")
-    network = NetworkMapping(shipped.network().graph, shipped.network().cohort)
-    network.graph = graph.SerializeToString()
+    network = NetworkMapping(dict(shipped.network().graphs), shipped.network().cohort)
+    network.graphs[name] = graph.SerializeToString()
     data = model_files.dump(model_files.Model(shipped.model().card, network, shipped.model().calibration))
     reply = service.http.post("/models", files={"file": data})
     assert error_of(reply) == (422, "bad_model")
@@ -217,7 +217,8 @@ def test_deep_adapts_to_frames_of_enrolled_people_or_names_the_extra(service):
     assert "real small faces" in job.report.protocol
     assert service.client.health().model.id == job.model
     assert (
-        model_files.load(service.client.export_model(job.model), trusted=False).mapping.graph != shipped.network().graph
+        model_files.load(service.client.export_model(job.model), trusted=False).mapping.graphs
+        != shipped.network().graphs
     )
     assert [service.name(photo(person)) for person in PEOPLE[:5]] == PEOPLE[:5]
 

@@ -10,7 +10,7 @@ from lrface.recognition import shipped
 
 def backbone(path, scale=1.0, matrix=None):
     """It expects pixels divided by `scale`."""
-    model = onnx.load_from_string(shipped.network().graph)
+    model = onnx.load_from_string(shipped.network().graphs["heavy"])
     graph = model.graph
     turn = np.vstack([ortho_group.rvs(128, random_state=0), np.zeros(128)]) if matrix is None else matrix
     graph.initializer.extend(

@@ -5,88 +5,129 @@ A teacher network labels each blend, so the student learns from far more identit
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import cv2
 import numpy as np
+import torch
+from torch import Tensor
 
-from lrface.arrays import Array, Pixels
-from lrface.imaging.face import TEMPLATE, Face
+from lrface.arrays import Array
+from lrface.deep.tensors import Dice, enlarged, places, sampled, ticks
+from lrface.imaging.face import SIDE, TEMPLATE, Face
 
-MARGIN = 1 / 14
 SIZE = 128  # the 112 px crop and its margin
-_GRID = 8
-_PARTNER_POOL = 400
-_CELLS = (np.arange(_GRID) + 0.5) * SIZE / _GRID
-_NODES = (_CELLS[None, :] + 1j * _CELLS[:, None]).ravel()
-_IDENTITY = np.dstack(np.meshgrid(np.arange(SIZE), np.arange(SIZE))).astype(np.float32)
-_MIRRORED_POINTS = [1, 0, 2, 4, 3]
-_SKIN = np.s_[52:104:4, 40:88:4]
+REACH = SIZE / 2
+MARGIN = (SIZE - SIDE) / 2 / SIDE
+_GRID = 16
+_PARTNER_POOL, _ALIKE_SHARE = 2048, 0.075
+# The share of blends that have a first face, a second, a third and a fourth.
+_WITH_FACE = (1, 0.95, 0.75, 0.45)
+_STRETCH_PX, _FINE_STRETCH_PX = 3.3, 1.3
+_EXAGGERATION = 0.3
+_MASK_CELLS = (8, 7)
+_TONE = 0.1
+
+
+class Heads(NamedTuple):
+    images: Tensor
+    points: Tensor  # N x 5 x 2: the places of the landmarks
+
+    def take(self, rows: Tensor | slice) -> "Heads":
+        return Heads(self.images[rows], self.points[rows])
+
+    def mirrored(self) -> "Heads":
+        points = self.points[:, [1, 0, 2, 4, 3]]
+        return Heads(self.images.flip(3), torch.stack([-points[..., 0], points[..., 1]], dim=-1))
+
+    @classmethod
+    def joined(cls, *parts: "Heads") -> "Heads":
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
+
+    @classmethod
+    def of(
+        cls,
+        faces: Sequence[Face],
+        points: Sequence[Array] | None = None,
+        device: torch.device | None = None,
+        margin: float = MARGIN,
+    ) -> "Heads":
+        """`points` are each face's landmarks in its pixels; without them all poses count as frontal."""
+        marks = np.tile(TEMPLATE, (len(faces), 1))
+        if points is not None:
+            marks = np.array([(p - face.origin) / face.across for face, p in zip(faces, points, strict=True)])
+        crops = torch.tensor(np.stack([face.crop(SIZE, margin) for face in faces]), device=device)
+        return cls(crops.permute(0, 3, 1, 2).contiguous(), places(marks).to(device))
 
 
 class Blender:
-    def __init__(self, faces: Sequence[Face], people: Sequence[str], points: Sequence[Array] | None = None) -> None:
-        """`points` are each face's landmarks in its pixels; without them all poses count as frontal."""
-        self.crops = np.stack([face.crop(SIZE, MARGIN) for face in faces])
-        self.points = np.tile(TEMPLATE, (len(faces), 1))
-        if points is not None:
-            self.points = np.array([(p - f.origin) / f.across for f, p in zip(faces, points, strict=True)])
-        self.points += (SIZE - 112) / 2 * (1 + 1j)
-        self.mirrored_points = SIZE - self.points[:, _MIRRORED_POINTS].conj()
-        self.skin = np.stack([crop[_SKIN].mean(axis=(0, 1)) for crop in self.crops]) + 8
+    def __init__(self, heads: Heads, people: Sequence[str]) -> None:
+        self.heads = Heads.joined(heads, heads.mirrored())
+        self._device = heads.images.device
+        self._skin = self.heads.images[:, :, 52:104:4, 40:88:4].float().mean(dim=(2, 3)) + 8
         counts = Counter(people)
         # Much-photographed people would otherwise make up most of every blend.
-        self.odds = np.cumsum([counts[person] ** -0.65 for person in people])
+        self._odds = torch.tensor([counts[person] ** -0.65 for person in people] * 2, device=self._device)
 
-    def blend(self, rng: np.random.Generator) -> Pixels:
-        count = rng.choice([1, 2, 3, 4], p=[0.12, 0.3, 0.38, 0.2])
-        chosen, mirrored = self._of_like_pose(count, rng)
-        points = np.where(mirrored[:, None], self.mirrored_points[chosen], self.points[chosen])
-        shape = rng.dirichlet(np.ones(count)) @ points
-        stretch = _random_stretch(rng)
-        skin = rng.dirichlet(np.ones(count) * 0.5) @ self.skin[chosen]
-        blend = np.zeros((SIZE, SIZE, 3), np.float32)
-        for index, flip, own, mask in zip(chosen, mirrored, points, _masks(count, rng), strict=True):
-            crop = cv2.flip(self.crops[index], 1) if flip else self.crops[index]
-            warped = _warp(crop, stretch + _flow(shape, own))
-            matched = cv2.transform(warped, np.diag(skin / self.skin[index]))
-            blend += cv2.multiply(matched, cv2.merge([mask] * 3), dtype=cv2.CV_32F)
-        return cv2.convertScaleAbs(blend)
+    def pick(self, count: int) -> Tensor:
+        return torch.multinomial(self._odds, count, replacement=True)
 
-    def _of_like_pose(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        pool = np.searchsorted(self.odds, rng.random(_PARTNER_POOL) * self.odds[-1])
-        mirrored = rng.random(_PARTNER_POOL) < 0.5
-        points = np.where(mirrored[:, None], self.mirrored_points[pool], self.points[pool])
-        alike = np.argsort(np.abs(points - points[0]).sum(axis=1), kind="stable")[1:30]
-        picks = np.append(0, rng.choice(alike, count - 1, replace=False))
-        return pool[picks], mirrored[picks]
+    def blend(self, count: int) -> Heads:
+        dice, faces = Dice(count, self._device), len(_WITH_FACE)
+        users = [max(1, round(count * share)) for share in _WITH_FACE]
+        used = torch.stack([torch.arange(count, device=self._device) < rows for rows in users], dim=1)
+        chosen = self._of_like_pose(dice, faces)
+        points = self.heads.points[chosen]
+        shape = (_shares(used, 1)[..., None, None] * points).sum(dim=1)
+        skin = (_shares(used, 2)[..., None] * self._skin[chosen]).sum(dim=1)
+        skin = skin * (dice.normal(_TONE, (1,)) + dice.normal(_TONE / 4, (3,))).exp()
+        flows = enlarged(_stretch(dice)[:, None] + _flow(shape, points), SIZE)
+        masks, axis = _masks(dice, used), ticks(SIZE, REACH, self._device)
+        blends = torch.zeros(count, 3, SIZE, SIZE, device=self._device)
+        for face, rows in enumerate(users):
+            own, flow = chosen[:rows, face], flows[:rows, face]
+            warped = sampled(self.heads.images[own], flow[:, 0] + axis, flow[:, 1] + axis[:, None], REACH)
+            warped *= (skin[:rows] / self._skin[own])[..., None, None]
+            blends[:rows].addcmul_(warped, masks[:rows, face, None])
+        return Heads(blends.round_().clamp_(0, 255).byte(), shape)
 
-
-def _flow(target: Array, source: Array) -> Array:
-    """A smooth displacement on the grid that brings the source's landmarks to the target's."""
-    weights = np.exp(-(np.abs(_NODES[:, None] - target) ** 2) / 500)
-    flow: Array = (weights @ (source - target) / (weights.sum(axis=1) + 0.05)).reshape(_GRID, _GRID)
-    return flow
+    def _of_like_pose(self, dice: Dice, faces: int) -> Tensor:
+        first, pool, poses = self.pick(dice.count), self.pick(_PARTNER_POOL), self.heads.points.flatten(1)
+        alike = torch.cdist(poses[first], poses[pool]).topk(round(_PARTNER_POOL * _ALIKE_SHARE), largest=False).indices
+        partners = alike.gather(1, dice.uniform(0, alike.shape[1] - 1e-3, (faces - 1,)).long())
+        return torch.cat([first[:, None], pool[partners]], dim=1)
 
 
-def _random_stretch(rng: np.random.Generator) -> Array:
-    """Change the head's shape, mostly symmetrically, as heads differ."""
-    coarse = rng.normal(0, rng.uniform(0.5, 3.0), (5, 5, 2))
-    symmetric = (coarse + coarse[:, ::-1] * [-1, 1]) * 0.7 + coarse * 0.2
-    field = cv2.resize(symmetric, (_GRID, _GRID), interpolation=cv2.INTER_CUBIC)
-    field -= field[3:6, 2:6].mean(axis=(0, 1))
-    stretch: Array = field[..., 0] + 1j * field[..., 1]
-    return stretch
+def _shares(used: Tensor, unevenness: float) -> Tensor:
+    weights = (torch.empty(used.shape, device=used.device).exponential_() ** unevenness + 1e-6) * used
+    return weights / weights.sum(dim=1, keepdim=True)
 
 
-def _warp(crop: Pixels, flow: Array) -> Pixels:
-    field = cv2.resize(np.dstack([flow.real, flow.imag]).astype(np.float32), (SIZE, SIZE))
-    return cv2.remap(crop, field + _IDENTITY, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+def _flow(target: Tensor, sources: Tensor) -> Tensor:
+    """For each source, a smooth displacement that brings its landmarks to the target's."""
+    gaps = (ticks(_GRID, REACH, target.device) - target[..., None]) ** 2
+    weights = (-(gaps[:, :, 0, None, :] + gaps[:, :, 1, :, None]) / 500).exp()
+    weights = weights / (weights.sum(dim=1, keepdim=True) + 0.05)
+    return torch.einsum("nphw,nfpc->nfchw", weights, sources - target[:, None])
 
 
-def _masks(count: int, rng: np.random.Generator) -> list[Array]:
+def _stretch(dice: Dice) -> Tensor:
+    """Change the shape of the head and of its parts, mostly symmetrically, as heads differ."""
+    field = sum(
+        enlarged(dice.normal(dice.uniform(0.15 * most, most, (1, 1, 1)), (2, cells, cells)), _GRID)
+        for cells, most in ((5, _STRETCH_PX), (11, _FINE_STRETCH_PX))
+    )
+    assert isinstance(field, Tensor)
+    opposite = torch.stack([-field[:, 0], field[:, 1]], dim=1).flip(3)
+    field = 0.9 * field + 0.7 * opposite
+    return field - field[:, :, 6:12, 4:12].mean(dim=(2, 3), keepdim=True)
+
+
+def _masks(dice: Dice, used: Tensor) -> Tensor:
     """Soft regions that sum to one. Both eyes usually come from one face."""
-    fields = rng.normal(size=(count, 6, 5))
-    fields = fields + fields[:, :, ::-1] * rng.uniform(0.5, 1)
-    smooth = np.stack([cv2.resize(field, (32, 32), interpolation=cv2.INTER_CUBIC) for field in fields])
-    weights = np.exp(smooth * rng.uniform(1, 3.5)).astype(np.float32)
-    return [cv2.resize(weight, (SIZE, SIZE)) for weight in weights / weights.sum(axis=0)]
+    used = used[..., None, None]
+    fields = dice.normal(1, (used.shape[1], *_MASK_CELLS))
+    fields = enlarged(fields + fields.flip(3) * dice.uniform(0.5, 1, (1, 1, 1)), 32)
+    masks = (fields * dice.uniform(1, 4, (1, 1, 1))).masked_fill(~used, -99).softmax(dim=1)
+    # Mixing alone makes average faces, so some blends go past their sources.
+    beyond = masks - used / used.sum(dim=1, keepdim=True)
+    return enlarged(masks + beyond * dice.uniform(-_EXAGGERATION, 2 * _EXAGGERATION, (1, 1, 1)).clamp(min=0), SIZE)

@@ -7,10 +7,14 @@ _WARM_UP = 0.02
 _PLATEAU_END = 0.25
 
 
-def fast_precision() -> torch.autocast:
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fast_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the processor has it; emulated, it is slower than float32."""
-    native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+    native = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
 class Optimiser:
@@ -32,7 +36,7 @@ class Optimiser:
 
     def step(self, loss: Tensor, progress: float) -> None:
         self.network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
             matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
         share = min(0.05 + progress / _WARM_UP, 1, max(0, 1 - progress) / (1 - _PLATEAU_END))

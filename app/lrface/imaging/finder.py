@@ -6,15 +6,15 @@ The refiner runs twice, the second time on the face that it has just set upright
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Protocol
+from itertools import chain, product
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 
-from lrface.arrays import Array, Pixels
+from lrface.arrays import Array, Pixels, batches
 from lrface.imaging.face import SIDE, TEMPLATE, Face
-from lrface.runtime import Session
+from lrface.runtime import Session, spread
 
 STRIDE = 4
 ANCHOR_PX = 15.0
@@ -23,7 +23,7 @@ REFINER_INPUT = 48
 REFINER_MARGIN = 0.25
 LANDMARK_UNIT = 16.0
 
-_PROPOSE_LOGIT = -1.5
+_PROPOSE_LOGIT = 0.0
 # When a small image seems to hold no face, its best few weak proposals get a look too.
 _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
 _KEEP_LOGIT = -1.0
@@ -32,6 +32,7 @@ _MAX_PROPOSALS = 2000
 _BATCH = 32
 _AROUND = np.ones((3, 3), np.uint8)
 _TILE, _TILE_OVERLAP = 384, 12
+_Peak = tuple[float, complex, float]  # logit, centre and size
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +61,15 @@ class Finder:
         return sorted(self._refine(upright, _FACE_LOGIT), key=lambda each: -each.face.size_px)
 
     def _refine(self, faces: Sequence[Face], least_logit: float) -> list[Found]:
-        found = []
-        for start in range(0, len(faces), _BATCH):
-            batch = faces[start : start + _BATCH]
+        def rows_for(batch: Sequence[Face]) -> Any:
             crops = np.array([face.crop(REFINER_INPUT, REFINER_MARGIN) for face in batch])
-            for face, row in zip(batch, self._refiner.run(None, {"crops": crops})[0], strict=True):
-                if row[0] > least_logit:
-                    points = face.locate(TEMPLATE + LANDMARK_UNIT * row[1:].view(np.complex64))
-                    found.append(Found(Face.from_points(face.pixels, points), points, 1 / (1 + math.exp(-row[0]))))
+            return self._refiner.run(None, {"crops": crops})[0]
+
+        found = []
+        for face, row in zip(faces, chain(*spread(rows_for, batches(faces, _BATCH))), strict=True):
+            if row[0] > least_logit:
+                points = face.locate(TEMPLATE + LANDMARK_UNIT * row[1:].view(np.complex64))
+                found.append(Found(Face.from_points(face.pixels, points), points, 1 / (1 + math.exp(-row[0]))))
         return distinct(sorted(found, key=lambda each: -each.confidence))
 
 
@@ -117,17 +119,23 @@ def _pyramid(pixels: Pixels) -> Iterator[tuple[Pixels, int]]:
         scale *= 2
 
 
-def _peaks(proposer: Session, level: Pixels) -> Iterator[tuple[float, complex, float]]:
+def _peaks(proposer: Session, level: Pixels) -> Iterable[_Peak]:
     least = _WEAK_LOGIT if level.shape[0] * level.shape[1] <= _SMALL_IMAGE_PX else _PROPOSE_LOGIT
-    # Tiles keep the network's activations in cache, and its memory independent of the image's size.
-    for top, left in product(range(0, level.shape[0], _TILE), range(0, level.shape[1], _TILE)):
+
+    def in_tile(corner: tuple[int, int]) -> list[_Peak]:
+        top, left = corner
         upper, lefter = max(0, top - _TILE_OVERLAP), max(0, left - _TILE_OVERLAP)
         tile = level[None, upper : top + _TILE + _TILE_OVERLAP, lefter : left + _TILE + _TILE_OVERLAP]
         cells = proposer.run(None, {"image": np.ascontiguousarray(tile)})[0][0]
         logits = np.ascontiguousarray(cells[..., 0])
         rows, columns = np.nonzero((logits > least) & (logits >= cv2.dilate(logits, _AROUND)))
+        peaks = []
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             x, y = lefter + (column + 0.5) * STRIDE, upper + (row + 0.5) * STRIDE
             if top <= y < top + _TILE and left <= x < left + _TILE:
                 logit, right, down, log_size = cells[row, column].tolist()
-                yield logit, complex(x + right * STRIDE, y + down * STRIDE), ANCHOR_PX * math.exp(log_size)
+                peaks.append((logit, complex(x + right * STRIDE, y + down * STRIDE), ANCHOR_PX * math.exp(log_size)))
+        return peaks
+
+    # Tiles keep the network's activations in cache, and its memory independent of the image's size.
+    return chain(*spread(in_tile, product(range(0, level.shape[0], _TILE), range(0, level.shape[1], _TILE))))

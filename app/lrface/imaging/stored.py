@@ -11,9 +11,9 @@ MARGIN = 1 / 7
 SIZE = 144  # the 112 px crop and its margin
 
 
-def compact(face: Face) -> Face:
+def compact(face: Face, size: int = SIZE) -> Face:
     """The same face without the rest of its photo."""
-    return Face.from_crop(face.crop(SIZE, MARGIN), MARGIN)
+    return Face.from_crop(face.crop(size, MARGIN), MARGIN)
 
 
 def cut_out(face: Face) -> Face:

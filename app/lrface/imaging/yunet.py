@@ -13,7 +13,7 @@ _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj",
 _LEAST_SCORE = 0.8
 _MAX_CANDIDATES = 2000
 _LONGEST_SIDES = (1920, 480)  # it knows faces up to about 300 px, so large images are also seen small
-_BETTER_FROM_PX = 40
+_USEFUL_FROM_PX = 60  # an image's longer side
 
 
 class YuNet:
@@ -47,7 +47,7 @@ class YuNet:
 
 
 class Both:
-    """YuNet adds crowds and profiles, and places large faces better. The finder places small ones better."""
+    """YuNet adds crowds and profiles. Where both see a face, the finder's landmarks suit the networks better."""
 
     def __init__(self, finder: Finder, yunet: YuNet) -> None:
         self._finder = finder
@@ -55,8 +55,6 @@ class Both:
 
     def find(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> list[Found]:
         own = self._finder.find(pixels, smallest_px)
-        if max(pixels.shape) < 1.5 * _BETTER_FROM_PX:
+        if max(pixels.shape) < _USEFUL_FROM_PX:
             return own
-        other = self._yunet.find(pixels, smallest_px)
-        large = [each for each in other if each.face.size_px >= _BETTER_FROM_PX]
-        return sorted(distinct(large + own + other[len(large) :]), key=lambda each: -each.face.size_px)
+        return sorted(distinct(own + self._yunet.find(pixels, smallest_px)), key=lambda each: -each.face.size_px)

@@ -15,8 +15,8 @@ from lrface.recognition.network import DIMENSION, NetworkMapping
 from lrface.runtime import CPU, open_session
 
 # The backbone's share of the score, by the probe's size. Where it is zero the backbone is not run.
-_SIZES_PX = (13.5, 16.0, 20.0, 24.0, 32.0, 64.0)
-_SHARES = (0.0, 0.28, 0.38, 0.48, 0.6, 0.8)
+_SIZES_PX = (17.0, 20.0, 24.0, 32.0, 64.0)
+_SHARES = (0.0, 0.3, 0.4, 0.55, 0.72)
 
 
 class InputFormat(BaseModel, frozen=True):
@@ -69,8 +69,8 @@ class FusedMapping:
         own = self.network.gallery(faces)
         return np.hstack([own, self.backbone.embed(faces) * np.linalg.norm(own, axis=1, keepdims=True)])
 
-    def probe(self, faces: Sequence[Face]) -> Probes:
-        own = self.network.probe(faces)
+    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
+        own = self.network.probe(faces, thorough=True)  # it costs little beside a backbone
         shares = np.interp([face.size_px for face in faces], _SIZES_PX, _SHARES).astype(np.float32)[:, None]
         other = np.zeros((len(faces), self.backbone.dimension), np.float32)
         if (useful := np.flatnonzero(shares)).size:

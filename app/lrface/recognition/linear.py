@@ -40,7 +40,7 @@ class CoupledMapping(_Linear):
     def gallery(self, faces: Sequence[Face]) -> Array:
         return unit((self.features.large(faces) - self.large_mean) @ self.large_projection)
 
-    def probe(self, faces: Sequence[Face]) -> Probes:
+    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
         return _probes((self.features.small(faces) - self.small_mean) @ self.small_projection, faces)
 
 
@@ -67,7 +67,7 @@ class DissimilarityMapping(_Linear):
     def gallery(self, faces: Sequence[Face]) -> Array:
         return unit(self._embed(faces))
 
-    def probe(self, faces: Sequence[Face]) -> Probes:
+    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
         return _probes(self._embed(faces), faces)
 
     def without(self, owners: set[bytes]) -> Self:

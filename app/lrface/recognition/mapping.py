@@ -21,7 +21,8 @@ class Mapping(Protocol):
 
     def gallery(self, faces: Sequence[Face]) -> Array: ...
 
-    def probe(self, faces: Sequence[Face]) -> Probes: ...
+    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
+        """`thorough` spends more time on small faces, for a better vector."""
 
     def commonness(self, vectors: Array) -> Array:
         """For each probe, how much its cosines owe to its being a common sort of face."""

@@ -14,7 +14,7 @@ from lrface.imaging.site_camera import SiteCamera
 from lrface.recognition.calibration import Calibration
 from lrface.recognition.features import Features
 from lrface.recognition.linear import CoupledMapping, DissimilarityMapping
-from lrface.recognition.network import NetworkMapping
+from lrface.recognition.network import NETWORKS, NetworkMapping
 from lrface.schemas.training import ModelCard, Params
 
 FORMAT = 1
@@ -62,7 +62,7 @@ def dump(model: Model) -> bytes:
         # safetensors would scramble the Fortran order that SciPy returns.
         arrays = {field.name: np.ascontiguousarray(getattr(mapping, field.name)) for field in fields(mapping)[1:]}
     if network:
-        arrays["network"] = np.frombuffer(network.graph, np.uint8)
+        arrays |= {name: np.frombuffer(graph, np.uint8) for name, graph in network.graphs.items()}
         arrays["cohort"] = np.ascontiguousarray(network.cohort, np.float16)
         if network.camera:
             arrays["camera"] = network.camera.table
@@ -90,13 +90,14 @@ def _load(data: bytes, trusted: bool) -> Model:
     manifest = _Manifest.model_validate_json(text)
     card, network = manifest.card, None
     if card.features == "net" or card.method == "deep":
-        graph = arrays.pop("network").tobytes()
+        graphs = {name: arrays.pop(name).tobytes() for name in NETWORKS}
         if not trusted:
             from lrface.recognition.graphs import require_plain  # onnx is slow to import
 
-            require_plain(graph)
+            for graph in graphs.values():
+                require_plain(graph)
         camera = SiteCamera(arrays.pop("camera")) if "camera" in arrays else None
-        network = NetworkMapping(graph, arrays.pop("cohort").astype(np.float32), camera)
+        network = NetworkMapping(graphs, arrays.pop("cohort").astype(np.float32), camera)
     if network and card.method == "deep":
         mapping: Fitted = network
     else:
@@ -110,11 +111,12 @@ def _load(data: bytes, trusted: bool) -> Model:
 
 def _try_out(model: Model) -> None:
     mapping = model.mapping
-    faces = [Face.from_crop(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))] * 2
-    for vectors in (mapping.gallery(faces), mapping.probe(faces).vectors):
+    faces = [Face.from_crop(np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8)) for side in (16, 64)]
+    probes = mapping.probe(faces)
+    for vectors in (mapping.gallery(faces), probes.vectors):
         if vectors.shape != (2, *mapping.parts) or not 0 < vectors.shape[1] <= 1000 or not np.isfinite(vectors).all():
             raise ValueError("it does not map faces to finite vectors of one length")
-    if not np.isfinite(mapping.commonness(vectors) + mapping.probe(faces).quality).all():
+    if not np.isfinite(mapping.commonness(probes.vectors) + probes.quality).all():
         raise ValueError("it does not give finite scores")
     if isinstance(mapping, DissimilarityMapping) and mapping.owners.shape != (len(mapping.prototypes), 16):
         raise ValueError("its prototypes have no owners")

@@ -1,103 +1,120 @@
-"""The neural coupled mapping, as it is served."""
+"""The neural coupled mapping, as it is served: a light network and a heavy one, which share one space."""
 
 from collections.abc import Sequence
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lrface.arrays import Array, Pixels
+from lrface.arrays import Array, Pixels, batches
+from lrface.imaging import stored
 from lrface.imaging.camera import shrink
 from lrface.imaging.face import Face
 from lrface.imaging.site_camera import SiteCamera
 from lrface.recognition.mapping import Probes, unit
-from lrface.runtime import open_session
+from lrface.runtime import open_session, spread
 
 INPUT = 56
 DIMENSION = 128
+Network = Literal["light", "heavy"]
+NETWORKS: tuple[Network, ...] = ("light", "heavy")
 _BATCH = 16
 _FILMED_PAIRS = 6
 _GOOD_QUALITY = 0.55
 _LOOKALIKES, _LOOKALIKE_WEIGHT = 10, 1.4
+_RARE_COMMONNESS, _COMMONNESS_COST = 0.52, 0.5
 
 
-class _View(NamedTuple):
-    size_px: int = INPUT
-    margin: float = 0.0
+class View(NamedTuple):
+    network: Network
     mirrored: bool = False
+    size_px: int = INPUT
     weight: float = 1.0
 
-    def of(self, face: Face) -> Pixels:
-        crop = face.crop(INPUT, self.margin)
+    def of(self, crop: Pixels) -> Pixels:
         if self.size_px < INPUT:
             crop = Face.from_crop(shrink(crop, self.size_px, self.size_px)).crop(INPUT)
         return crop[:, ::-1] if self.mirrored else crop
 
 
-_ONE_VIEW = (_View(),)
-_TWO_VIEWS = (_View(), _View(mirrored=True))
+Plan = Sequence[View]
+_LIGHT_ONCE = (View("light"),)
+_ADAPTED = (View("light"), View("light", True), View("heavy"))
+_BOTH = (View("heavy", weight=2), View("light", True))
+SHARP = (View("heavy"), View("heavy", True))
+_THOROUGH = (*SHARP, View("light"))
 # Shrunken copies show the network a large face as it will see the small ones that it must match.
-_ALL_VIEWS = (
-    _View(INPUT, 0.02, False, 2),
-    _View(INPUT, -0.02, True, 2),
-    _View(26, -0.015),
-    _View(20, 0.015, True),
-    _View(16, 0.01),
-    _View(13, -0.01, True),
-)
-_TWO_VIEWS_FROM_PX, _ALL_VIEWS_FROM_PX = 19, 40
+GALLERY = (View("heavy", weight=3), View("light", True, 20), View("light", False, 13))
+_SMALL_PX, _LARGE_PX = 19, 40
 
 
 class NetworkMapping:
-    """A vector is the mean of a face's views. The smallest probes get one, and enrolled photos six."""
+    """A face's vector is the mean of its views."""
 
     parts = (DIMENSION,)
 
-    def __init__(self, graph: bytes, cohort: Array, camera: SiteCamera | None = None) -> None:
+    def __init__(self, graphs: dict[Network, bytes], cohort: Array, camera: SiteCamera | None = None) -> None:
         """`cohort` holds the vectors of many made-up faces, spread as real ones are."""
-        self.graph = graph
+        self.graphs = graphs
         self.cohort = cohort
         self.camera = camera
-        self._session = open_session(graph)
+        self._sessions = {network: open_session(graph) for network, graph in graphs.items()}
 
     def glance(self, faces: Sequence[Face]) -> Probes:
-        """One pass a face, whatever its size."""
-        return self._run([face.crop(INPUT) for face in faces])
+        """One pass of the light network a face, whatever its size."""
+        outputs = spread(lambda batch: self._run("light", [face.crop(INPUT) for face in batch]), batches(faces, _BATCH))
+        return _probes(np.concatenate(outputs))
 
-    def probe(self, faces: Sequence[Face]) -> Probes:
-        plans = [_views_for(face.size_px) for face in faces]
-        return self.glance(faces) if all(plan is _ONE_VIEW for plan in plans) else self._average(faces, plans)
+    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
+        plans = [self._plan(face, thorough) for face in faces]
+        return self.glance(faces) if all(plan is _LIGHT_ONCE for plan in plans) else self.average(faces, plans)
 
     def gallery(self, faces: Sequence[Face]) -> Array:
-        vectors, quality = self._average(faces, [_ALL_VIEWS] * len(faces))
+        vectors, quality = self.average(faces, [GALLERY] * len(faces))
         if self.camera:
             vectors = unit(vectors + np.array([self._filmed(face, self.camera) for face in faces]))
-        # A poor photo resembles every poor probe, so it gets a short vector, which attracts nobody.
-        return np.asarray(vectors * np.minimum(1, quality / _GOOD_QUALITY)[:, None], np.float32)
+        # A poor photo resembles every poor probe, and a common face many strangers. Shorter vectors attract fewer.
+        excess = np.maximum(0, self.commonness(vectors) - _RARE_COMMONNESS)
+        lengths = np.minimum(1, quality / _GOOD_QUALITY) * (1 - _COMMONNESS_COST * excess)
+        return np.asarray(vectors * lengths[:, None], np.float32)
 
     def commonness(self, vectors: Array) -> Array:
         cosines = vectors @ self.cohort.T
         cosines.partition(-_LOOKALIKES, axis=1)
         return np.asarray(cosines[:, -_LOOKALIKES:].sum(axis=1) * (_LOOKALIKE_WEIGHT / _LOOKALIKES))
 
+    def average(self, faces: Sequence[Face], plans: Sequence[Plan]) -> Probes:
+        """A face's quality is that of its first view."""
+        crops = [face.crop(INPUT) for face in faces]
+        views = [(view, crop) for crop, plan in zip(crops, plans, strict=True) for view in plan]
+        output = np.empty((len(views), DIMENSION + 1), np.float32)
+
+        def fill(rows: list[int]) -> None:
+            output[rows] = self._run(views[rows[0]][0].network, [View.of(*views[row]) for row in rows])
+
+        by_network = ([row for row, (view, _) in enumerate(views) if view.network == name] for name in NETWORKS)
+        spread(fill, [batch for rows in by_network for batch in batches(rows, _BATCH)])
+        each, weights = _probes(output), np.array([[view.weight] for view, _ in views], np.float32)
+        starts = np.cumsum([0, *map(len, plans)])[:-1]
+        return Probes(unit(np.add.reduceat(each.vectors * weights, starts)), each.quality[starts])
+
+    def _plan(self, face: Face, thorough: bool) -> Plan:
+        if face.size_px >= _LARGE_PX:
+            return SHARP
+        if self.camera:  # only the light network has learned it
+            return _ADAPTED
+        return _THOROUGH if thorough else _LIGHT_ONCE if face.size_px < _SMALL_PX else _BOTH
+
     def _filmed(self, face: Face, camera: SiteCamera) -> Array:
         """The face as the site's own cameras would show it. The same crop always gives the same vector."""
-        small = Face.from_crop(face.crop(64, 1 / 14), 1 / 14)
+        small = stored.compact(face, stored.SIZE // 2)
         rng = Random(small.pixels.tobytes())
         frames = [camera.film(side, rng) for side in (small, small.mirrored()) for _ in range(_FILMED_PAIRS)]
         return unit(self.glance(frames).vectors.sum(axis=0))
 
-    def _average(self, faces: Sequence[Face], plans: Sequence[Sequence[_View]]) -> Probes:
-        each = self._run([view.of(face) for face, plan in zip(faces, plans, strict=True) for view in plan])
-        weights = np.array([view.weight for plan in plans for view in plan], np.float32)
-        starts = np.cumsum([0, *map(len, plans)])[:-1]
-        return Probes(unit(np.add.reduceat(each.vectors * weights[:, None], starts)), each.quality[starts])
-
-    def _run(self, crops: Sequence[Pixels]) -> Probes:
-        batches = (np.array(crops[start : start + _BATCH]) for start in range(0, len(crops), _BATCH))
-        output = np.concatenate([self._session.run(None, {"crops": batch})[0] for batch in batches])
-        return Probes(unit(output[:, :DIMENSION]), 0.5 + 0.5 * np.tanh(output[:, DIMENSION] / 2))
+    def _run(self, network: Network, crops: Sequence[Pixels]) -> Array:
+        return np.asarray(self._sessions[network].run(None, {"crops": np.array(crops)})[0])
 
 
-def _views_for(size_px: float) -> Sequence[_View]:
-    return _ONE_VIEW if size_px < _TWO_VIEWS_FROM_PX else _TWO_VIEWS if size_px < _ALL_VIEWS_FROM_PX else _ALL_VIEWS
+def _probes(output: Array) -> Probes:
+    return Probes(unit(output[:, :DIMENSION]), 0.5 + 0.5 * np.tanh(output[:, DIMENSION] / 2))

@@ -44,9 +44,9 @@ class Recogniser:
         """How many of the nearest people `decide` needs. A witness looks among more for its own runners-up."""
         return 4 * RIVALS if self.needs_witness else RIVALS
 
-    def probe(self, faces: Sequence[Face]) -> Probes:
+    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
         """Whatever is no face gets a quality of zero, and is never named."""
-        probes = self.mapping.probe(faces)
+        probes = self.mapping.probe(faces, thorough)
         # The papers' methods cannot tell a face from a wall.
         neural = isinstance(self.mapping, NetworkMapping | FusedMapping)
         likeness = probes.quality if neural else shipped.network().glance(faces).quality

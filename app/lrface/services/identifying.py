@@ -49,14 +49,11 @@ def identify(
     ends = np.cumsum([len(found) for found in per_image]).tolist()
     faces, together = [], None
     if seen:
-        probes = snapshot.recogniser.probe([each.face for each in seen])
+        probes = snapshot.recogniser.probe([each.face for each in seen], thorough=same_person)
         faces = _name(snapshot, probes, [each.detection for each in seen], collection, stranger_rate, top_k)
         if same_person:
             largest = [end - len(found) for end, found in zip(ends, per_image, strict=True) if found]
-            mirrored = snapshot.recogniser.probe([seen[row].face.mirrored() for row in largest])
-            frames = Probes(
-                *(np.concatenate([own[largest], other]) for own, other in zip(probes, mirrored, strict=True))
-            )
+            frames = Probes(probes.vectors[largest], probes.quality[largest])
             probe = mapping.fused(frames, snapshot.recogniser.mapping.parts)
             best = seen[largest[int(probes.quality[largest].argmax())]].detection
             (together,) = _name(snapshot, probe, [best], collection, stranger_rate, top_k)
@@ -99,7 +96,7 @@ def verify(
 ) -> Verified:
     faces = []
     if seen := sightings(picture, snapshot.detector, aligned):
-        probes = snapshot.recogniser.probe([each.face for each in seen])
+        probes = snapshot.recogniser.probe([each.face for each in seen], thorough=True)
         verdicts = snapshot.recogniser.decide(
             probes, probes.vectors @ template[:, None], template[None, None], 1, stranger_rate
         )
