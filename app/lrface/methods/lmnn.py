@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy import optimize, sparse
-from sklearn.neighbors import NearestNeighbors
 
 from lrface.arrays import Array
 from lrface.methods.kissme import KISSME
 from lrface.methods.metric import Metric
-from lrface.methods.neighbours import nearest_pairs
+from lrface.methods.neighbours import nearest, nearest_pairs
 
 _IMPOSTORS = 20
 _ROUNDS = 3
@@ -51,8 +50,7 @@ class LMNN(Metric):
             return loss + float(weight * drift @ drift), gradient + 2 * weight * drift
 
         for _ in range(_ROUNDS):
-            search = NearestNeighbors(n_neighbors=min(_IMPOSTORS, len(points) - 1)).fit(points @ mapping)
-            near = search.kneighbors(return_distance=False)
+            near = nearest(points @ mapping, min(_IMPOSTORS, len(points) - 1))
             result = optimize.minimize(
                 penalised,
                 mapping.ravel(),

@@ -1,5 +1,6 @@
 """Sparse neighbourhoods, so that memory grows with the photos and not with their square."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 from lrface.arrays import Array
 
 _SMALL_GROUP = 256
+_MOST_SEARCHED_EXACTLY = 20_000
+_CELLS_SEARCHED = 24
 
 
 def groups(y: Array) -> Iterator[Array]:
@@ -25,17 +28,32 @@ def nearest_pairs(points: Array, k: int, y: Array | None = None) -> tuple[Array,
         count = min(k, len(rows) - 1)
         if count:
             sources.append(np.repeat(rows, count))
-            targets.append(rows[_nearest(points[rows], count).ravel()])
+            targets.append(rows[nearest(points[rows], count).ravel()])
     return np.concatenate(sources), np.concatenate(targets)
 
 
-def _nearest(points: Array, count: int) -> Array:
+def nearest(points: Array, count: int) -> Array:
+    """Each point's nearest others, nearest first. Among very many, a few are only nearly the nearest."""
+    if len(points) > _MOST_SEARCHED_EXACTLY:
+        return _nearly_nearest(np.ascontiguousarray(points, np.float32), count)
     if len(points) > _SMALL_GROUP:
         return np.asarray(NearestNeighbors(n_neighbors=count).fit(points).kneighbors(return_distance=False))
     # Thousands of people have a few photos each, and an estimator for each would take most of the fit.
     distances = np.sum(points**2, axis=1) - 2 * points @ points.T
     np.fill_diagonal(distances, np.inf)
     return np.argsort(distances, axis=1)[:, :count]
+
+
+def _nearly_nearest(points: Array, count: int) -> Array:
+    """An exact search would grow with the square of the photos."""
+    import faiss  # slow to import
+
+    index = faiss.index_factory(points.shape[1], f"IVF{2 * math.isqrt(len(points))},Flat")
+    index.train(points)
+    index.add(points)
+    found = index.search(points, count + 1, params=faiss.SearchParametersIVF(nprobe=_CELLS_SEARCHED))[1]
+    others_first = np.argsort(found == np.arange(len(points))[:, None], axis=1, kind="stable")
+    return np.take_along_axis(found, others_first[:, :count], axis=1)
 
 
 def heat_kernel(points: Array, k: int, alpha: float, y: Array | None = None) -> Any:
