@@ -51,6 +51,11 @@ def fill(settings: Settings, rows: Array) -> None:
                     [{"id": i, "uid": str(uuid.uuid4()), "subject_id": i, "digest": b"", **same} for i in ids],
                 )
                 vectors.put(write, write.state.space, ids, rows[start : start + 50_000])
+        if settings.database_url:
+            with context.database.transaction() as connection:
+                connection.exec_driver_sql(
+                    "ANALYZE"
+                )  # as autovacuum would have, long before a real gallery is this large
 
 
 def _search(rows: Array) -> None:

@@ -36,9 +36,9 @@ def _threads(process: int) -> ThreadPoolExecutor:
 
 
 def spread(work: Callable[[_Piece], _Result], pieces: Iterable[_Piece]) -> list[_Result]:
-    """Share one request's pieces among the cores. `work` must not call this again."""
+    """Share a request's pieces among the cores, if they are enough to repay it. `work` must not call this again."""
     pieces = list(pieces)
-    return list(_threads(os.getpid()).map(work, pieces) if len(pieces) > 1 else map(work, pieces))
+    return list(_threads(os.getpid()).map(work, pieces) if len(pieces) > 2 else map(work, pieces))
 
 
 def require_providers(providers: Sequence[str]) -> None:

@@ -21,9 +21,9 @@ ERRORS: dict[int | str, dict[str, Any]] = {
 _HTTP_CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed"}
 
 
-def json_reply(body: BaseModel) -> Response:
+def json_reply(body: BaseModel, status: int = 200) -> Response:
     """For the busy routes: FastAPI would validate the finished reply again."""
-    return Response(body.model_dump_json(), media_type="application/json")
+    return Response(body.model_dump_json(), status, media_type="application/json")
 
 
 def error_reply(path: str, error: LrfaceError) -> Response:

@@ -63,7 +63,7 @@ def read(
         try:
             picture = Picture(Upload(entry.path.name, entry.read()))
             quality = picture.jpeg_quality
-            face, _ = portrait(picture, detector, aligned)
+            face = portrait(picture, detector, aligned).face
         except LrfaceError as error:
             dataset.skipped[error.code] += 1
         else:

@@ -30,7 +30,7 @@ class Row(NamedTuple):
             raise BadInputError("missing_file", f"The table names {self.path}, which is not there.")
         picture = Picture(Upload(self.path.name, self.path.read_bytes()))
         if self.points is None:
-            return portrait(picture, shipped.finder(), aligned, "largest")[0]
+            return portrait(picture, shipped.finder(), aligned, "largest").face
         return Face.from_points(picture.decode()[0], self.points)
 
 

@@ -28,7 +28,7 @@ from lrface.schemas.training import JobRequest
 
 LEAST_PHOTOS = 20
 _LEAST_TO_CALIBRATE = 50
-_RATE = 5e-4
+_RATE = 3e-4
 _TRAINING_SHARE = 0.93  # exporting and scoring take the rest of the budget
 
 

@@ -68,8 +68,8 @@ class SiteCourse:
             face.pixels, centre, face.across * self._rng.choice([1j, -1, -1j]) * self._rng.uniform(0.2, 1)
         )
 
-    def _either_way(self, face: Face) -> Pixels:
-        crop = camera.misaligned(face, self._rng).crop(INPUT)
+    def _as_found(self, face: Face) -> Pixels:
+        crop = shipped.finder().realigned(camera.misaligned(face, self._rng)).crop(INPUT)
         return crop[:, ::-1] if self._rng.random() < 0.5 else crop
 
     def batch(self) -> tuple[Tensor, Tensor]:
@@ -87,7 +87,7 @@ class SiteCourse:
             frames += [(self.camera.film(face, rng), target) for face, target in lessons[:count]]
             del lessons[:count]
         crops = [*views(Heads.of([face for face, _ in lessons])).crops.numpy()]
-        crops += [self._either_way(face) for face, _ in frames]
+        crops += [self._as_found(face) for face, _ in frames]
         return torch.tensor(np.stack(crops)), torch.stack([target for _, target in lessons + frames])
 
 

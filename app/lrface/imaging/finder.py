@@ -56,6 +56,10 @@ class Finder:
         likely, weak = propose(self._proposer, pixels, smallest_px)
         return self._confirm(likely) or self._confirm(weak)
 
+    def realigned(self, face: Face) -> Face:
+        """Where the finder would place a face that it has been led to."""
+        return self._refine([face], -math.inf)[0].face
+
     def _confirm(self, guesses: Sequence[Face]) -> list[Found]:
         upright = [each.face for each in self._refine(guesses, _KEEP_LOGIT)]
         return sorted(self._refine(upright, _FACE_LOGIT), key=lambda each: -each.face.size_px)

@@ -51,7 +51,8 @@ def _nearly_nearest(points: Array, count: int) -> Array:
     index = faiss.index_factory(points.shape[1], f"IVF{2 * math.isqrt(len(points))},Flat")
     index.train(points)
     index.add(points)
-    found = index.search(points, count + 1, params=faiss.SearchParametersIVF(nprobe=_CELLS_SEARCHED))[1]
+    faiss.extract_index_ivf(index).nprobe = _CELLS_SEARCHED
+    found = index.search(points, count + 1)[1]
     others_first = np.argsort(found == np.arange(len(points))[:, None], axis=1, kind="stable")
     return np.take_along_axis(found, others_first[:, :count], axis=1)
 

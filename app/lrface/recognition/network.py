@@ -19,7 +19,7 @@ DIMENSION = 128
 Network = Literal["light", "heavy"]
 NETWORKS: tuple[Network, ...] = ("light", "heavy")
 _BATCH = 16
-_FILMED_PAIRS = 6
+_FILMED_PAIRS = 8
 _GOOD_QUALITY = 0.55
 _LOOKALIKES, _LOOKALIKE_WEIGHT = 10, 1.4
 _RARE_COMMONNESS, _COMMONNESS_COST = 0.52, 0.5
@@ -70,7 +70,7 @@ class NetworkMapping:
         return self.glance(faces) if all(plan is _LIGHT_ONCE for plan in plans) else self.average(faces, plans)
 
     def gallery(self, faces: Sequence[Face]) -> Array:
-        vectors, quality = self.average(faces, [GALLERY] * len(faces))
+        vectors, quality = self.average(faces, [SHARP if self.camera else GALLERY] * len(faces))
         if self.camera:
             vectors = unit(vectors + np.array([self._filmed(face, self.camera) for face in faces]))
         # A poor photo resembles every poor probe, and a common face many strangers. Shorter vectors attract fewer.

@@ -1,6 +1,6 @@
 """Find the one face of a portrait, and refuse it with the reason when it would make a poor enrolment."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,13 +22,18 @@ _SURE = 0.995
 _FIRST_LOOK_PX = 360
 
 
-def portrait(picture: Picture, detector: Detector, aligned: bool, choice: FaceChoice = "only") -> tuple[Face, float]:
-    """The face, and its size in the file's pixels."""
+class Portrait(NamedTuple):
+    face: Face
+    size_px: float  # in the file's pixels
+    sure: bool  # that it is an upright face
+
+
+def portrait(picture: Picture, detector: Detector, aligned: bool, choice: FaceChoice = "only") -> Portrait:
     name = picture.upload.filename
     pixels, scale = picture.decode(2 * SIDE if aligned else _FIRST_LOOK_PX)
     if aligned:
         face = Face.from_crop(pixels)
-        return face, face.size_px * scale
+        return Portrait(face, face.size_px * scale, False)
     # Most portraits have a large face, which a small copy shows as well and far sooner.
     smallest = max(SMALLEST_PX, min(pixels.shape[:2]) / 6)
     found = _upright(pixels, detector, smallest)
@@ -40,7 +45,7 @@ def portrait(picture: Picture, detector: Detector, aligned: bool, choice: FaceCh
     if not found:
         raise BadInputError("no_face", f"No face was found in {name}. For a bare face crop, set aligned.")
     face = _choose(found, choice, name)
-    return face, face.size_px * scale
+    return Portrait(face, face.size_px * scale, face is found[0].face and found[0].confidence > _SURE)
 
 
 def _upright(pixels: Pixels, detector: Detector, smallest_px: float) -> list[Found]:
@@ -92,11 +97,12 @@ def sharpness(face: Face) -> float:
     return float((fine - medium).std() / ((medium - coarse).std() + 1))
 
 
-def require_enrollable(face: Face, size_px: float, name: str) -> None:
+def require_enrollable(seen: Portrait, name: str) -> None:
+    face, size_px, sure = seen
     if size_px < SMALLEST_ENROLLED_PX - 0.5:
         message = f"The face in {name} is {size_px:.0f} px. Enrolment needs at least {SMALLEST_ENROLLED_PX}."
         raise BadInputError("face_too_small", message)
-    if shipped.network().glance([face]).quality[0] < LEAST_FACE_QUALITY:
+    if not sure and shipped.network().glance([face]).quality[0] < LEAST_FACE_QUALITY:
         raise BadInputError("no_face", f"{name} does not show an upright face clearly enough.")
     if sharpness(face) < _LEAST_SHARPNESS:
         raise BadInputError("face_too_blurred", f"The face in {name} is too blurred to enrol.")

@@ -73,11 +73,11 @@ def _inspect(
     for picture in pictures:
         name = picture.upload.filename
         try:
-            face, size_px = portrait(picture, detector, enrolment.aligned, enrolment.face)
+            seen = portrait(picture, detector, enrolment.aligned, enrolment.face)
             # Vectors come from the stored crop, so that re-projecting gives the very same ones.
-            kept = stored.decode(jpeg := stored.encode(face))
-            require_enrollable(kept, size_px, name)
-            accepted.append(_Accepted(name, jpeg, kept, round(size_px, 1)))
+            kept = stored.decode(jpeg := stored.encode(seen.face))
+            require_enrollable(seen._replace(face=kept), name)
+            accepted.append(_Accepted(name, jpeg, kept, round(seen.size_px, 1)))
         except LrfaceError as error:
             rejected.append(Rejected(filename=name, code=error.code, message=error.message))
     return accepted, rejected

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 from lrface.errors import BadInputError, DiskFullError, UnavailableError
 from lrface.settings import Settings
 from lrface.storage import tables
+from lrface.storage.turns import Turns
 
 EVERYONE = 0  # as a changed subject: read the whole gallery again
 KEPT_REVISIONS = 10_000
@@ -78,14 +79,12 @@ class Database:
         """`location` is a SQLite file or a PostgreSQL URL."""
         self.file = location if isinstance(location, Path) else None
         self.log_holds_erased = False
-        self._turn: AbstractContextManager[Any] = nullcontext()
+        self._turn: Callable[[], AbstractContextManager[None]] = Turns(self.file).take if self.file else nullcontext
         if self.file:
             self.file.touch(mode=0o600)
             self._engine = sql.create_engine(
                 "sqlite://", creator=self._connect, poolclass=sql.QueuePool, max_overflow=-1, hide_parameters=True
             )
-            # SQLite's own waiting is by polling, which is slow and unfair.
-            self._turn = threading.Lock()
             self._watcher, self._watcher_lock = self._connect(), threading.Lock()
         else:
             self._engine = _postgres_engine(str(location))
@@ -114,7 +113,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """For what no worker caches, such as progress and the audit log."""
-        with self._turn, _explained(), self._engine.begin() as connection:
+        with self._turn(), _explained(), self._engine.begin() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -142,7 +141,7 @@ class Database:
         with _explained(), closing(self._connect()) as connection:
             connection.execute("PRAGMA busy_timeout=100")
             while True:
-                with self._turn:
+                with self._turn():
                     self.log_holds_erased = True
                     self.log_holds_erased = bool(connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
                 if not self.log_holds_erased or time.monotonic() > deadline:

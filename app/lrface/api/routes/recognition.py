@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, StringCon
 from pydantic_core import from_json
 
 from lrface.api import forms
-from lrface.api.callers import Enroller, Identifier, authorise
+from lrface.api.callers import Identifier, authorise
 from lrface.api.forms import File
 from lrface.api.replies import json_reply
 from lrface.errors import BadInputError
@@ -88,15 +88,16 @@ async def identify(request: Request) -> Response:
     return await caller.look(form.images, work, collection)
 
 
-@router.post("/enroll", status_code=201, openapi_extra=forms.documented(EnrollForm))
-async def enroll(request: Request, caller: Enroller) -> Enrolled:
+@router.post("/enroll", status_code=201, response_model=Enrolled, openapi_extra=forms.documented(EnrollForm))
+async def enroll(request: Request) -> Response:
     """Add good photos of one person. Each unusable photo is listed with its cause."""
+    caller = authorise(request, "enrol")
     form = await forms.read(request, EnrollForm)
     terms = Terms(form.consent, form.expires_at.timestamp() if form.expires_at else None)
     enrolment = enrolling.Enrolment(
         form.subject, caller.collection(form.collection), form.aligned, form.face, form.metadata, terms
     )
-    return await caller.compute(lambda: enrolling.enrol(caller.context, enrolment, form.images))
+    return json_reply(await caller.compute(lambda: enrolling.enrol(caller.context, enrolment, form.images)), 201)
 
 
 @router.post("/verify", openapi_extra=forms.documented(VerifyForm))
