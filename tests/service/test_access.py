@@ -25,9 +25,9 @@ def test_the_first_start_makes_a_key_that_the_command_finds(start):
     service = start(api_key=None)
     file = service.data_dir / "api-key"
     key = str(uuid.UUID(file.read_text()))
-    assert [stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (service.data_dir, *service.data_dir.iterdir())] == [
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (service.data_dir, *service.data_dir.iterdir())} == {
         0
-    ] * 5
+    }
     assert str(file) in service.log.read_text()
     assert "first start" in service.command("keys", "list").stdout
     assert httpx.get(f"{service.url}/subjects", headers={"Authorization": f"Bearer {key}"}).is_success

@@ -40,7 +40,7 @@ class View(NamedTuple):
 Plan = Sequence[View]
 _LIGHT_ONCE = (View("light"),)
 _ADAPTED = (View("light"), View("light", True), View("heavy"))
-_BOTH = (View("heavy", weight=2), View("light", True))
+_EACH_ONCE = (View("heavy", weight=2), View("light", True))
 SHARP = (View("heavy"), View("heavy", True))
 _THOROUGH = (*SHARP, View("light"))
 # Shrunken copies show the network a large face as it will see the small ones that it must match.
@@ -103,7 +103,7 @@ class NetworkMapping:
             return SHARP
         if self.camera:  # only the light network has learned it
             return _ADAPTED
-        return _THOROUGH if thorough else _LIGHT_ONCE if face.size_px < _SMALL_PX else _BOTH
+        return _THOROUGH if thorough else _LIGHT_ONCE if face.size_px < _SMALL_PX else _EACH_ONCE
 
     def _filmed(self, face: Face, camera: SiteCamera) -> Array:
         """The face as the site's own cameras would show it. The same crop always gives the same vector."""

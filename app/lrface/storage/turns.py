@@ -15,6 +15,7 @@ class Turns:
         self._threads = threading.Lock()
         # Not the database itself: closing any handle on it would drop SQLite's own locks.
         self._file = database.with_name(f"{database.name}-turns")
+        self._file.touch(mode=0o600)
 
     @contextmanager
     def take(self) -> Iterator[None]:
