@@ -53,7 +53,7 @@ def write(data: Path, work: Path, models: Path) -> None:
         student = Student(design)
         student.load_state_dict(load_file(work / f"{name}.safetensors"))
         graphs[name] = served_graph(student, [views(each).crops.numpy() for each in heads])
-    shutil.copy(work / "light.safetensors", models / shipped.TRAINABLE_WEIGHTS.name)
+    shutil.copyfile(work / "light.safetensors", models / shipped.TRAINABLE_WEIGHTS.name)
     network = NetworkMapping(graphs, _cohort(graphs, trained))
     everyone = Dataset(trained.large + unseen.large)
     calibration = calibrate([(network, unseen)], everyone, _CALIBRATION_PROBES)
