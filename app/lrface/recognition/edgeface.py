@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
-from lrface.arrays import Array, batches
+from lrface.arrays import Array
 from lrface.recognition import array_file
 from lrface.recognition.calibration import Calibration
 from lrface.recognition.checkpoint import state_dict
@@ -23,7 +23,6 @@ from lrface.runtime import CPU, Session, open_session, spread
 from lrface.vision.face import SIDE, Face
 
 DIMENSION = 192
-_BATCH = 4  # more would fall out of the cache
 _USUAL_LEVEL, _USUAL_CONTRAST, _LEAST_VARIANCE = 120, 55, 16
 
 
@@ -63,38 +62,43 @@ class EdgeFace:
     dimension = DIMENSION
 
     def embed(self, faces: Sequence[Face]) -> Array:
-        return self._run(faces, tuned=False)
+        return self._mixed(faces, [0] * len(faces))
 
     def embed_probes(self, faces: Sequence[Face]) -> Array:
-        shares = self.adapter.settings.tuned_share([face.size_px for face in faces])
-        vectors = np.zeros((len(faces), DIMENSION), np.float32)
-        for tuned, weights in ((True, shares), (False, 1 - shares)):
-            if rows := np.flatnonzero(weights).tolist():
-                vectors[rows] += weights[rows, None] * self._run([faces[row] for row in rows], tuned)
-        return unit(vectors)
+        return self._mixed(faces, self.adapter.settings.tuned_share([face.size_px for face in faces]).tolist())
 
-    def _run(self, faces: Sequence[Face], tuned: bool) -> Array:
+    def _mixed(self, faces: Sequence[Face], tuned_shares: Sequence[float]) -> Array:
         sessions, basis = self._networks
 
-        def run(batch: Sequence[Face]) -> Array:
-            crops = np.array([face.crop(SIDE) for face in batch], np.float32)
-            return np.asarray(sessions[tuned].run(None, {"crops": well_exposed(crops) if tuned else crops})[0])
+        def run(row: int) -> Array:
+            crops, vector = faces[row].crop(SIDE)[None].astype(np.float32), np.zeros(DIMENSION, np.float32)
+            for tuned, share in ((True, tuned_shares[row]), (False, 1 - tuned_shares[row])):
+                if share:
+                    (output,) = sessions[tuned].run(None, {"crops": well_exposed(crops) if tuned else crops})
+                    vector += share * unit(output[0] @ basis)
+            return vector
 
-        return unit(np.vstack(spread(run, batches(faces, _BATCH))) @ basis)
+        return unit(np.array(spread(run, range(len(faces)))))
 
     @cached_property
     def _networks(self) -> tuple[dict[bool, Session], Array]:
-        from lrface.recognition.graphs import with_weights  # onnx is slow to import
+        from lrface.recognition.edgeface_graph import quick_graph  # onnx is slow to import
+        from lrface.recognition.graphs import with_weights
 
-        weights = state_dict(self.checkpoint)
-        graphs = {tuned: with_weights(self.adapter.graph, weights, add=tuned) for tuned in (False, True)}
-        return {tuned: open_session(graph, self.providers) for tuned, graph in graphs.items()}, output_basis(weights)
+        weights, sessions = state_dict(self.checkpoint), {}
+        for tuned in (False, True):
+            graph = with_weights(self.adapter.graph, weights, add=tuned)
+            # Other providers lack the 8-bit operators.
+            sessions[tuned] = open_session(
+                quick_graph(graph) if tuple(self.providers) == CPU else graph, self.providers
+            )
+        return sessions, output_basis(weights)
 
 
 def well_exposed(crops: Array) -> Array:
     """What the tuned network is shown: each crop at the usual level and contrast."""
     centred = crops - crops.mean(axis=(1, 2, 3), keepdims=True)
-    variance = (centred * centred).mean(axis=(1, 2, 3), keepdims=True)
+    variance = np.einsum("nijk,nijk->n", centred, centred)[:, None, None, None] / centred[0].size
     return np.asarray(centred * (_USUAL_CONTRAST / np.sqrt(variance + _LEAST_VARIANCE)) + _USUAL_LEVEL)
 
 
