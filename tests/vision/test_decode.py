@@ -2,6 +2,7 @@ import io
 import struct
 import zlib
 from importlib.util import find_spec
+from itertools import accumulate, product
 from random import Random
 
 import cv2
@@ -116,31 +117,47 @@ def test_broken_exif_is_read_as_far_as_it_can_be(kind):
         assert np.abs(pixels_of(encoded(image, kind, exif=exif)) - np.asarray(upright, int)).mean() < 6, exif
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".ppm"])
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_colour_with_some_of_16_bits_is_as_bright_as_with_8(suffix, bits):
     colour = (np.asarray(picture(PEOPLE[0])) * [1, 0.8, 0.5]).astype(np.uint16)
     deep = colour[..., ::-1] << (bits - 8)
-    for alpha in (None, 2**bits - 1, 2**16 - 1):
+    for alpha in [None] if suffix == ".ppm" else [None, 2**bits - 1, 2**16 - 1]:
         values = deep if alpha is None else np.dstack([deep, np.full_like(deep[..., 0], alpha)])
         assert np.abs(pixels_of(cv2.imencode(suffix, values)[1].tobytes()) - colour.astype(int)).max() <= 1
 
 
-def deep_tiff(values, orientation, planar):
-    strips = [zlib.compress(each.astype("<u2").tobytes()) for each in (np.dsplit(values, 3) if planar else [values])]
-    tags = TiffImagePlugin.ImageFileDirectory_v2()
-    sizes = [len(strip) for strip in strips]
-    tags.update({256: values.shape[1], 257: len(values), 258: (16,) * 3, 259: 8, 262: 2, 274: orientation, 277: 3})
-    tags.update({278: len(values), 279: tuple(sizes), 284: 1 + planar})
-    tags[273] = tuple(sum(sizes[:count]) for count in range(len(strips)))
+def deep_tiff(values, planar, deflated, tiled, order):
+    """To be turned by a quarter. Its strips or tiles are 32 rows high."""
+    height, width, samples = values.shape
+    if tiled:
+        values = np.pad(values, ((0, -height % 32), (0, -width % 16), (0, 0)))
+    planes = np.dsplit(values, samples) if planar else [values]
+    pieces = [each[top : top + 32].astype(f"{order}u2").tobytes() for each in planes for top in range(0, height, 32)]
+    pieces = [zlib.compress(piece) if deflated else piece for piece in pieces]
+    sizes = tuple(map(len, pieces))
+    starts = tuple(accumulate(sizes[:-1], initial=0))
+    tags = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II" if order == "<" else b"MM")
+    tags.update({256: width, 257: height, 258: (16,) * samples, 259: 8 if deflated else 1, 262: 2, 274: 6})
+    tags.update({277: samples, 284: 1 + planar} | ({338: 2} if samples == 4 else {}))
+    if tiled:
+        tags.update({322: values.shape[1], 323: 32, 324: starts, 325: sizes})
+        end = tags.save(io.BytesIO())
+        tags[324] = tuple(end + start for start in starts)
+    else:
+        tags.update({278: 32, 273: starts, 279: sizes})
     tags.save(file := io.BytesIO())
-    return file.getvalue() + b"".join(strips)
+    return file.getvalue() + b"".join(pieces)
 
 
-@pytest.mark.parametrize(("planar", "bits"), [(False, 12), (True, 16)])
-def test_a_deep_tiff_is_turned_once_and_not_scrambled(planar, bits):
+@pytest.mark.parametrize("planar", [False, True], ids=["chunky", "planar"])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_deep_tiff_is_bright_turned_once_and_not_scrambled(planar, bits):
     upright = (np.asarray(picture(PEOPLE[0])) * [1, 0.8, 0.5]).astype(np.uint16)
-    assert np.abs(pixels_of(deep_tiff(np.rot90(upright) << (bits - 8), 6, planar)) - upright.astype(int)).max() <= 1
+    colour = np.rot90(upright) << (bits - 8)
+    opaque = np.dstack([colour, np.full_like(colour[..., 0], 2**16 - 1)])
+    for values, *layout in product([colour, opaque], [False, True], [False, True], "<>"):
+        assert np.abs(pixels_of(deep_tiff(values, planar, *layout)) - upright.astype(int)).max() <= 1, layout
 
 
 def test_a_large_image_is_converted_in_strips_without_seams():

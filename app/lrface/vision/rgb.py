@@ -1,16 +1,22 @@
 """Pixels of any mode and depth to 8-bit RGB on white, without many copies of a large image."""
 
+import io
 import math
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFile, TiffImagePlugin
+from PIL import ExifTags, Image, ImageFile
+from PIL import TiffImagePlugin as tiff
 
 from lrface.arrays import Array, Pixels
 
 _DEEP_GREY_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
 _STRIP_PX = 2**20
 _OPENCV_ORDER = {3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGBA}
+_PLANE_TAGS = (
+    *(tiff.IMAGEWIDTH, tiff.IMAGELENGTH, tiff.ROWSPERSTRIP, tiff.TILEWIDTH, tiff.TILELENGTH),
+    *(tiff.COMPRESSION, tiff.PREDICTOR, ExifTags.Base.Orientation),
+)
 
 
 def to_rgb(image: Image.Image) -> Pixels:
@@ -29,16 +35,26 @@ def to_rgb(image: Image.Image) -> Pixels:
 
 
 def has_deep_colour(unread: ImageFile.ImageFile) -> bool:
-    """Whether it is for `from_deep_colour`, which would scramble a TIFF that keeps each colour in a plane apart."""
-    if unread.format not in ("PNG", "TIFF") or unread.mode not in ("RGB", "RGBA"):
+    """Whether it is for `from_deep_colour`."""
+    if unread.mode not in ("RGB", "RGBA"):
         return False
-    planar = getattr(unread, "tag_v2", {}).get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
-    return not planar and ";16" in str(unread.tile[0].args)
+    if isinstance(unread, tiff.TiffImageFile):
+        return bool(unread.tag_v2[tiff.BITSPERSAMPLE][0] == 16)
+    if unread.format == "PPM":  # Pillow scales by the peak that the header declares, which may not be the one in use
+        return bool(unread.tile[0].args == ("RGB", 2**16 - 1))
+    return unread.format == "PNG" and ";16" in str(unread.tile[0].args)
 
 
 def from_deep_colour(file: bytes) -> Image.Image | None:
-    """A PNG or TIFF with 16 bits a colour, of which Pillow reads only the upper 8. None if OpenCV cannot read it."""
-    values = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
+    """An image with 16 bits a colour, of which Pillow reads only the upper 8. None if OpenCV cannot read it."""
+    header = Image.open(io.BytesIO(file), formats=["PNG", "TIFF", "PPM"])
+    if isinstance(header, tiff.TiffImageFile) and header.tag_v2.get(tiff.PLANAR_CONFIGURATION) == 2:
+        planes = (2, 1, 0, 3)[: len(header.mode)]  # in OpenCV's order
+        values: Array | None = np.dstack(
+            [np.asarray(_plane(file, header.tag_v2, plane), np.uint16) for plane in planes]
+        )
+    else:
+        values = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None or values.ndim != 3:
         return None
     # Alpha may fill all 16 bits where the colours do not.
@@ -46,6 +62,24 @@ def from_deep_colour(file: bytes) -> Image.Image | None:
     del values
     channels = np.dstack(parts)
     return Image.fromarray(cv2.cvtColor(channels, _OPENCV_ORDER[channels.shape[2]], dst=channels))
+
+
+def _plane(file: bytes, tags: tiff.ImageFileDirectory_v2, plane: int) -> Image.Image:
+    """One colour of a TIFF that keeps each apart, which OpenCV scrambles: the same data under a grey image's header."""
+    grey = tiff.ImageFileDirectory_v2(prefix=tags.prefix)
+    grey.update({tag: tags[tag] for tag in _PLANE_TAGS if tag in tags})
+    grey.update({tiff.BITSPERSAMPLE: 16, tiff.PHOTOMETRIC_INTERPRETATION: 1})
+    tiled = tiff.TILEOFFSETS in tags
+    offsets, sizes = (tiff.TILEOFFSETS, tiff.TILEBYTECOUNTS) if tiled else (tiff.STRIPOFFSETS, tiff.STRIPBYTECOUNTS)
+    count = len(tags[offsets]) // tags[tiff.SAMPLESPERPIXEL]
+    for tag in (offsets, sizes):
+        grey[tag] = tags[tag][plane * count : (plane + 1) * count]
+    if tiled:  # Pillow moves only the offsets of strips past the header that it writes
+        start = grey.save(io.BytesIO())
+        grey[offsets] = tuple(start + offset for offset in grey[offsets])
+    grey.save(copy := io.BytesIO())
+    copy.write(file)
+    return Image.open(copy, formats=["TIFF"])
 
 
 def _to_8_bits(values: Array) -> Array:
