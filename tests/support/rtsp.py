@@ -1,10 +1,12 @@
 """Cameras on loopback: a real RTSP server (mediamtx) with a publisher, and MJPEG over HTTP."""
 
 import base64
+import hashlib
 import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -25,14 +27,26 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+class Certificate:
+    """Self-signed. By default it names no address, as a camera's own seldom does."""
+
+    def __init__(self, folder, names="DNS:camera.invalid"):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.file, self.key = folder / "certificate.pem", folder / "key.pem"
+        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=camera"
+        files = ["-out", self.file, "-keyout", self.key, "-addext", f"subjectAltName={names}"]
+        subprocess.run([*command.split(), *files], check=True, capture_output=True)
+        self.fingerprint = hashlib.sha256(ssl.PEM_cert_to_DER_cert(self.file.read_text())).hexdigest()
+
+
 class RtspCamera:
     """Shows `images` in a loop at `url`, from `start` until `stop`. Assign to `images` to change the scene."""
 
-    def __init__(self, folder, images, rate=10):
+    def __init__(self, folder, images, rate=10, certificate=None):
         self._program = shutil.which(os.environ.get("MEDIAMTX", "mediamtx"))
         require(self._program, "mediamtx")
         self.images, self.rate, self.port = images, rate, free_port()
-        self.url = f"rtsp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/door"
+        self.url = self._source = f"rtsp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/door"
         folder.mkdir(parents=True, exist_ok=True)
         self._config = folder / "mediamtx.yml"
         user = {"user": USER, "pass": PASSWORD, "permissions": [{"action": "publish"}, {"action": "read"}]}
@@ -42,6 +56,11 @@ class RtspCamera:
             "authInternalUsers": [user],
             "paths": {"door": {}},
         }
+        if certificate:
+            port = free_port()
+            self.url = f"rtsps://{USER}:{PASSWORD}@127.0.0.1:{port}/door"
+            files = {"rtspServerCert": str(certificate.file), "rtspServerKey": str(certificate.key)}
+            settings |= files | {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{port}"}
         self._config.write_text(json.dumps(settings))
         self._process = None
 
@@ -68,7 +87,7 @@ class RtspCamera:
         self._process.wait()
 
     def _publish(self, publishing):
-        with av.open(self.url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as container:
+        with av.open(self._source, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as container:
             options = {"preset": "ultrafast", "tune": "zerolatency", "crf": "18", "g": str(self.rate), "threads": "1"}
             stream = container.add_stream("libx264", rate=self.rate, options=options)
             stream.width, stream.height = self.images[0].size
@@ -84,10 +103,14 @@ class RtspCamera:
 class MjpegCamera(ThreadingHTTPServer):
     """Shows `images` in a loop at `url`. With none, it keeps the connection and sends nothing."""
 
-    def __init__(self, images, rate=10):
+    def __init__(self, images, rate=10, certificate=None):
         super().__init__(("127.0.0.1", 0), _MjpegHandler)
         self.images, self.rate, self.stopped = images, rate, threading.Event()
         self.url = f"http://{USER}:{PASSWORD}@127.0.0.1:{self.server_port}/video"
+        self.requests = []  # the headers of each
+        if certificate:
+            (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate.file, certificate.key)
+            self.socket, self.url = context.wrap_socket(self.socket, server_side=True), f"https{self.url[4:]}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):
@@ -101,12 +124,13 @@ class MjpegCamera(ThreadingHTTPServer):
 
 class _MjpegHandler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.requests.append(self.headers)
         allowed = self.headers["Authorization"] == "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
         self.send_response(200 if allowed else 401)
         self.send_header("WWW-Authenticate", 'Basic realm="camera"')
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
-        with suppress(ConnectionError):
+        with suppress(OSError):
             for number in count():
                 if not allowed or self.server.stopped.wait(1 / self.server.rate):
                     return

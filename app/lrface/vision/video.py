@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import IO, Self
+from urllib.parse import urlsplit
 
 import av
 from av.container import InputContainer
 
 from lrface.errors import BadInputError, LrfaceError, TooLargeError, UnavailableError
+from lrface.vision import tls_relay
 from lrface.vision.video_frame import Converter, Frame
 
 MAX_SECONDS = 4 * 3600
@@ -27,14 +29,15 @@ _PROBE_WITHOUT_DECODING = {"codec_whitelist": "none"}
 _CLIP_OPTIONS = {"format_whitelist": _CLIP_FORMATS, "protocol_whitelist": "none"}
 _RTSP_OPTIONS = {
     "format_whitelist": "rtsp",
-    "protocol_whitelist": "tcp,tls",
+    "protocol_whitelist": "tcp",
     "rtsp_transport": "tcp",
     "allowed_media_types": "video",
 }
 _HTTP_OPTIONS = {
     "format_whitelist": "mpjpeg,mjpeg,jpeg_pipe",
-    "protocol_whitelist": "http,https,tcp,tls",
+    "protocol_whitelist": "http,tcp",
     "max_redirects": "0",
+    "http_proxy": "none",  # or the environment's proxy would be sent the password
 }
 _STAMPED_IN_DECODING_ORDER = ("avi", "asf")
 _USUAL_RATE, _FASTEST_RATE = 25, 240
@@ -164,9 +167,15 @@ def open_stream(url: str, timeout: float = 10) -> Stream:
         raise BadInputError("invalid_field", "url: it must start with rtsp://, rtsps://, http:// or https://.")
     options = (_RTSP_OPTIONS if scheme.startswith("rtsp") else _HTTP_OPTIONS) | _PROBE_WITHOUT_DECODING
     options |= {"analyzeduration": "100000", "fpsprobesize": "0"}
+    url, secure = f"{scheme}://{rest}", scheme in tls_relay.PORTS
+    if tls_relay.PIN_MARK in url and not secure:
+        raise BadInputError("invalid_field", "url: only rtsps:// and https:// have a certificate to pin.")
+    if scheme == "https":
+        options["headers"] = f"Host: {urlsplit(url).netloc.rpartition('@')[2]}\r\n"
     av.logging.set_level(None)
     try:
-        container = av.open(f"{scheme}://{rest}", container_options=options, timeout=timeout, metadata_errors="replace")
+        with tls_relay.relayed(url, timeout) if secure else nullcontext(url) as address:
+            container = av.open(address, container_options=options, timeout=timeout, metadata_errors="replace")
     except av.FFmpegError as error:
         raise _unavailable("camera_unreachable", "The camera cannot be read", error) from None
     return Stream(container, timeout)
