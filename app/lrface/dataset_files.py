@@ -12,26 +12,8 @@ from lrface.errors import BadInputError, TooLargeError
 from lrface.schemas.base import clean_name
 
 SUFFIXES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".png",
-        ".webp",
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".tif",
-        ".tiff",
-        ".pgm",
-        ".ppm",
-        ".pbm",
-        ".pnm",
-        ".heic",
-        ".heif",
-    ]
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff"}
+    | {".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif"}
 )
 SMALL_FOLDER = "small"
 LEAST_PEOPLE = 2

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lrface.errors import BadInputError
 
 _LINES_TO_HEADER = 20
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 class Sheet(NamedTuple):
@@ -30,6 +31,11 @@ def read_sheet(table: Path, is_header: Callable[[list[str]], bool], wanted: str)
                 below = {number: cells for number, cells in lines if number > start and any(cells) and cells != header}
                 return Sheet(header, {number: _fitted(table, number, cells, header) for number, cells in below.items()})
     raise BadInputError("bad_table", f"{table.name} has no header with {wanted}.")
+
+
+def inert(cell: object) -> object:
+    """A cell to write. A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def bad_line(table: Path, number: int, cause: object) -> BadInputError:

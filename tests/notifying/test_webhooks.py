@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from lrface.errors import UnavailableError
-from lrface.notifying.webhooks import new_secret, send_webhook, signature
+from lrface.notifying.webhooks import send_webhook, signature
 from tests.support.webhooks import Receiver
 
 BODY = '{"subject": "Zoë"}'.encode()
@@ -24,13 +24,15 @@ def test_the_signature_is_that_of_standard_webhooks():
     assert signature(secret, message_id, 1614265330, b'{"test": 2432232314}') == expected
 
 
-@pytest.mark.parametrize("secret", [new_secret(), "a pass phrase"], ids=["made", "typed"])
+@pytest.mark.parametrize(
+    "secret", ["whsec_" + base64.b64encode(bytes(range(32))).decode(), "a pass phrase"], ids=["made", "typed"]
+)
 def test_a_receiver_can_check_who_sent_it(receiver, secret):
     send_webhook(receiver.url, secret, "first", BODY)
     (delivery,) = receiver.deliveries
     assert (delivery.json(), delivery.headers["Webhook-Id"]) == ({"subject": "Zoë"}, "first")
     assert delivery.signed_with(secret)
-    assert not delivery.signed_with(new_secret())
+    assert not delivery.signed_with("another secret")
 
 
 @pytest.mark.parametrize("status", [302, 307, 404, 500])

@@ -1,9 +1,10 @@
 """Copies of images with boxes and names drawn in. No name is written over a face that was found."""
 
 import os
-from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
+from typing import IO
 
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
@@ -13,21 +14,23 @@ from lrface.vision.decode import Upload, decode
 
 _LEAST_SIDE, _MOST_ZOOMED_SIDE = 320, 4096
 _LEAST_FACE_PX, _LEGEND_ROW_PX = 32, 64
-_NAMED, _UNKNOWN = "#12805c", "#b45309"
+NAMED, UNKNOWN = "#12805c", "#b45309"
 _Corners = tuple[int, int, int, int]
 
 
 def write_annotated(data: bytes, result: ImageFaces, folder: Path) -> None:
-    """Under the folders of its own path. Never overwrites a file, since the originals may be there."""
+    """Under the folders of its own path."""
     image = annotated(Image.fromarray(decode(Upload(result.filename, data))), result)
     source = Path(os.path.relpath(result.filename))
-    folder = folder.joinpath(*(part for part in source.parent.parts if part != ".."))
+    with new_copy(source, folder.joinpath(*(part for part in source.parent.parts if part != "..")), ".jpg") as file:
+        image.save(file, "JPEG", quality=90)
+
+
+def new_copy(source: Path, folder: Path, suffix: str) -> IO[bytes]:
+    """Never overwrites a file, since the originals may be in that folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    for number in count(1):
-        name = f"{source.stem}-faces{f'-{number}' if number > 1 else ''}.jpg"
-        with suppress(FileExistsError), (folder / name).open("xb") as file:
-            image.save(file, "JPEG", quality=90)
-            return
+    names = (f"{source.stem}-faces{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(folder / name for name in names if not (folder / name).exists()).open("xb")
 
 
 def annotated(image: Image.Image, result: ImageFaces) -> Image.Image:
@@ -43,22 +46,23 @@ def annotated(image: Image.Image, result: ImageFaces) -> Image.Image:
     taken, crowded = list(boxes), []
     for face, box in zip(result.faces, boxes, strict=True):
         outside = box[0] - line, box[1] - line, box[2] + line - 1, box[3] + line - 1
-        draw.rectangle(outside, outline=_NAMED if face.match else _UNKNOWN, width=line)
+        draw.rectangle(outside, outline=NAMED if face.match else UNKNOWN, width=line)
         if not face.match:
             continue
-        font = _font(max(14, min(longest * zoom // 60, (box[3] - box[1]) // 3)))
+        font = font_of(max(14, min(longest * zoom // 60, (box[3] - box[1]) // 3)))
         if place := _free_place(
             box, round(font.getlength(face.match.subject)) + 4, sum(font.getmetrics()), taken, image
         ):
             taken.append(place)
-            draw.rectangle((*place[:2], place[2] - 1, place[3] - 1), _NAMED)
+            draw.rectangle((*place[:2], place[2] - 1, place[3] - 1), NAMED)
             draw.text((place[0] + 2, place[1]), face.match.subject, "white", font)
         else:
             crowded.append((face.match.subject, clean.crop(box)))
     return _with_legend(image, crowded)
 
 
-def _font(size: int) -> ImageFont.FreeTypeFont:
+@cache
+def font_of(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size)
 
 
@@ -75,10 +79,10 @@ def _free_place(box: _Corners, width: int, height: int, taken: list[_Corners], i
 
 def _with_legend(image: Image.Image, faces: list[tuple[str, Image.Image]]) -> Image.Image:
     """Below the picture, those whose name found no room in it."""
-    sheet = Image.new("RGB", (image.width, image.height + _LEGEND_ROW_PX * len(faces)), _NAMED)
+    sheet = Image.new("RGB", (image.width, image.height + _LEGEND_ROW_PX * len(faces)), NAMED)
     sheet.paste(image)
     for row, (name, face) in enumerate(faces):
         top = image.height + _LEGEND_ROW_PX * row
         sheet.paste(face.resize((_LEGEND_ROW_PX, _LEGEND_ROW_PX)), (0, top))
-        ImageDraw.Draw(sheet).text((_LEGEND_ROW_PX + 8, top + _LEGEND_ROW_PX // 2), name, "white", _font(16), "lm")
+        ImageDraw.Draw(sheet).text((_LEGEND_ROW_PX + 8, top + _LEGEND_ROW_PX // 2), name, "white", font_of(16), "lm")
     return sheet

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from lrface.cli.enroll import files_in
+from lrface.cli.files import concerns_the_file, images_in
 from lrface.cli.shared import Aligned, connect, say
-from lrface.errors import BadInputError, LrfaceError
+from lrface.errors import LrfaceError
 
 
 def embed(
@@ -16,15 +16,13 @@ def embed(
     aligned: Aligned = False,
 ) -> None:
     """Print each face's embedding, as a line of JSON an image. Exits with 1 if any file could not be read."""
-    if not (entries := list(files_in(paths))):
-        raise BadInputError("no_photos", "No images were found there.")
-    failures = 0
+    entries, failures = images_in(paths), 0
     with connect() as client:
         for entry in entries:
             try:
                 reply = client.embed((entry.path.name, entry.read()), aligned=aligned)
             except (LrfaceError, OSError) as error:
-                if isinstance(error, LrfaceError) and error.status not in (413, 422):
+                if not concerns_the_file(error):
                     raise
                 say(f"{entry.path}: {error}")
                 failures += 1

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lrface.cli.shared import Aligned, InCollection, connect, print_table, progress_bar, report_skipped, say
+from lrface.cli.files import files_in
+from lrface.cli.shared import Aligned, InCollection, connect, print_table, progress_bar, say
 from lrface.errors import BadInputError, LrfaceError
 
 if TYPE_CHECKING:
@@ -29,20 +30,6 @@ _OPTIONS = {
     "not_this_person": "--force",
 }
 Outcome = tuple[str, str]  # the file, and "enrolled", "duplicate" or why it was refused
-
-
-def files_in(paths: Sequence[Path]) -> Iterator["Entry"]:
-    """The given files, and the photos in the given folders, with paths as the user would type them."""
-    from pathlib import PurePosixPath
-
-    from lrface import dataset_files
-
-    for path in paths:
-        if path.is_dir():
-            entries = dataset_files.in_folder(path, report_skipped)
-            yield from (entry._replace(path=PurePosixPath(path.as_posix(), entry.path)) for entry in entries)
-        else:
-            yield dataset_files.of_file(path)
 
 
 def enroll(

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 import typer
 
 from lrface.cli import videos
-from lrface.cli.enroll import files_in
+from lrface.cli.files import concerns_the_file, images_in
 from lrface.cli.shared import Aligned, InCollection, connect, print_table, progress_bar, say
-from lrface.errors import BadInputError, LrfaceError
+from lrface.errors import LrfaceError
+from lrface.spreadsheets import inert
 
 if TYPE_CHECKING:
     from lrface.dataset_files import Entry
@@ -55,9 +56,7 @@ def identify(
             )
         _print_tracks(tracks, output)
         _exit(unread)
-    if not (entries := list(files_in(paths))):
-        raise BadInputError("no_photos", "No images or clips were found there.")
-    client = connect(collection)
+    entries, client = images_in(paths, "images or clips"), connect(collection)
     failures: list[str] = []
 
     def send(group: Sequence["Entry"]) -> list[ImageFaces]:
@@ -73,7 +72,7 @@ def identify(
                 stranger_rate=stranger_rate,
             )
         except (LrfaceError, OSError) as error:
-            if same_person or not _concerns_the_file(error):
+            if same_person or not concerns_the_file(error):
                 raise
             hint = " Give clips a command of their own." if group[0].path.suffix.lower() in videos.SUFFIXES else ""
             failures.append(f"{group[0].path}: {error}{hint}")
@@ -110,10 +109,6 @@ def _exit(failures: Sequence[str]) -> NoReturn:
     raise typer.Exit(1 if failures else 0)
 
 
-def _concerns_the_file(error: LrfaceError | OSError) -> bool:
-    return isinstance(error, OSError) or (error.status in (413, 422) and error.code != "invalid_field")
-
-
 def _print(results: Sequence["ImageFaces"], output: str) -> None:
     if output == "json":
         _print_json([result.model_dump() for result in results])
@@ -141,9 +136,7 @@ def _print_rows(columns: list[str], per_file: Sequence[tuple[str, Sequence[Seque
     no_face = [None, None, None, None, "no_face", None, None, None]
     rows = [[name, *cells] for name, found in per_file for cells in found or [no_face]]
     if output == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows(
-            [columns, *([_inert(cell) for cell in row] for row in rows)]
-        )
+        csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *(map(inert, row) for row in rows)])
     else:
         print_table(columns, rows)
 
@@ -158,8 +151,3 @@ def _verdict_cells(face: "IdentifiedFace | Track") -> Sequence[object]:
         lead and lead.score,
         lead and lead.stranger_chance,
     ]
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lrface.cli.enroll import files_in
+from lrface.cli.files import concerns_the_file, images_in
 from lrface.cli.shared import InCollection, connect, plain, progress_bar, say
 from lrface.errors import BadInputError, LrfaceError
 
@@ -24,8 +24,7 @@ _PHOTOS_ENROLLED = 5
 
 
 def _identified(client: "Client", paths: list[Path]) -> Iterator[tuple["Entry", list["IdentifiedFace"]]]:
-    if not (entries := list(files_in(paths))):
-        raise BadInputError("no_photos", "No images were found there.")
+    entries = images_in(paths)
     with progress_bar() as bar:
         for entry in bar.track(entries, description="Identifying"):
             try:
@@ -35,7 +34,7 @@ def _identified(client: "Client", paths: list[Path]) -> Iterator[tuple["Entry", 
 
 
 def _pass_over(path: object, error: LrfaceError | OSError) -> None:
-    if isinstance(error, LrfaceError) and error.status not in (413, 422):
+    if not concerns_the_file(error):
         raise error
     say(f"Skipped {path}: {error}")
 

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -68,10 +67,6 @@ def plain(text: object) -> str:
 def say(text: str) -> None:
     """To standard error, which leaves standard output to the results."""
     typer.echo(plain(text), err=True)
-
-
-def report_skipped(file: Path) -> None:
-    say(f"Skipped {file}: it is not named as an image.")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lrface.cli import collections
 from lrface.cli.shared import AsJson, InCollection, connect, print_table, say
 
 app = typer.Typer(no_args_is_help=True, help="List, rename, export and delete people.")
@@ -65,7 +66,4 @@ def delete_face(face_ids: Annotated[list[str], typer.Argument(help="As `subjects
         say(f"Erased the face {face_id}.")
 
 
-@app.command()
-def collections() -> None:
-    """List the collections."""
-    print_table(["collection", "people"], [[each.name, each.subjects] for each in connect().collections()])
+app.command("collections", hidden=True)(collections.list_)  # where it was in 0.1.0

@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from lrface.cli.files import report_skipped
 from lrface.cli.shared import (
     Aligned,
     AsJson,
@@ -19,7 +20,6 @@ from lrface.cli.shared import (
     parse_params,
     print_table,
     progress_bar,
-    report_skipped,
     say,
 )
 from lrface.literals import FeatureKind, Method

@@ -2,14 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
 from pathlib import Path
 
 import numpy as np
-from matplotlib import font_manager
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from lrface.arrays import Array
+from lrface.cli.annotate import NAMED, UNKNOWN, font_of, new_copy
 from lrface.schemas.videos import Track
 from lrface.vision.framing import AS_SENT
 from lrface.vision.video import Clip, open_clip
@@ -19,34 +18,27 @@ _LEAST_SIDE = 480
 _LINGER_SECONDS = 0.07  # until the frame that would have been analysed next
 
 
-def write_copy(source: Path, tracks: Sequence[Track], folder: Path, progress: Callable[[float], object]) -> Path:
-    """Without sound. Never overwrites a file, since the folder may be the one that the original is in."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = (f"{source.stem}-faces{f'-{number}' if number > 1 else ''}.mp4" for number in count(1))
-    target = next(folder / name for name in names if not (folder / name).exists())
-    with source.open("rb") as original, open_clip(original) as clip, target.open("xb") as copy:
+def write_copy(source: Path, tracks: Sequence[Track], folder: Path, progress: Callable[[float], object]) -> None:
+    """Without sound."""
+    with source.open("rb") as original, open_clip(original) as clip, new_copy(source, folder, ".mp4") as copy:
         write_clip(copy, _drawn(clip, tracks, progress))
-    return target
 
 
 def _drawn(
     clip: Clip, tracks: Sequence[Track], progress: Callable[[float], object]
 ) -> Iterator[tuple[float, Image.Image]]:
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"))
     for frame in clip:
         zoom = max(1, _LEAST_SIDE // max(frame.size))
         size = zoom * np.array(frame.framing(AS_SENT).true_size(*frame.size))
         image = Image.fromarray(frame.pixels()).resize(size.tolist(), Image.Resampling.BICUBIC)
-        if font.size != (font_size := max(14, max(image.size) // 60)):
-            font = font.font_variant(size=font_size)
-        draw = ImageDraw.Draw(image)
+        draw, font_size = ImageDraw.Draw(image), max(14, max(image.size) // 60)
         for track in tracks:
             if track.start <= round(frame.time, 3) <= track.end + _LINGER_SECONDS:
                 left, top, right, bottom = (_corners(track, frame.time) * size / frame.size).ravel().tolist()
-                label, colour = (track.match.subject, "#12805c") if track.match else ("unknown", "#b45309")
+                label, colour = (track.match.subject, NAMED) if track.match else ("unknown", UNKNOWN)
                 draw.rectangle((left, top, right, bottom), outline=colour, width=font_size // 7)
                 place = left, min(bottom + 2, image.height - font_size - 4)
-                draw.text(place, label, "white", font, stroke_width=2, stroke_fill=colour)
+                draw.text(place, label, "white", font_of(font_size), stroke_width=2, stroke_fill=colour)
         progress(clip.progress)
         yield frame.time, image
 

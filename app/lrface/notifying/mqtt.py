@@ -58,7 +58,9 @@ def _client_for(url: str) -> tuple[Client, str, int]:
     except (ValueError, KeyError):
         address = None
     if not address or address.scheme not in PORTS or not address.hostname:
-        raise BadInputError("invalid_field", "url: it must look like mqtt://user:password@host:1883, or mqtts://.")
+        raise BadInputError(
+            "invalid_field", "LRFACE_MQTT_URL must look like mqtt://user:password@host:1883, or mqtts://."
+        )
     client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
     if address.username:
         client.username_pw_set(unquote(address.username), unquote(address.password or ""))

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import secrets
 import time
 
 import httpx
@@ -12,18 +11,14 @@ from lrface.errors import BadInputError, UnavailableError
 _PREFIX = "whsec_"
 
 
-def new_secret() -> str:
-    return _PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
 def signature(secret: str, message_id: str, timestamp: int, body: bytes) -> str:
-    """A secret that `new_secret` did not make is its own key."""
+    """The key is the base64 after whsec_, or else the secret itself."""
     key = secret.encode()
     if secret.startswith(_PREFIX):
         try:
             key = base64.b64decode(secret.removeprefix(_PREFIX) + "==")
         except ValueError:
-            raise BadInputError("invalid_field", f"secret: what follows {_PREFIX} must be base64.") from None
+            raise BadInputError("invalid_field", f"LRFACE_WEBHOOK_SECRET: base64 must follow {_PREFIX}.") from None
     return "v1," + base64.b64encode(hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")).decode()
 
 
