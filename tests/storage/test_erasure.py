@@ -215,3 +215,14 @@ def test_an_enrol_key_can_only_add(service):
         desk.enroll("Bea", photo(PEOPLE[1]), expires_at=later)
     (renewed,) = admin.enroll("Ann", photo(PEOPLE[0]), expires_at=later).faces
     assert (renewed.consent, renewed.expires_at.date()) == ("form 17", later.date())
+
+
+def test_taking_back_a_confirmation_takes_its_frames_out_of_a_model(service):
+    for person in PEOPLE[:3]:
+        service.client.enroll(person, photo(person), photo(person, 1))
+    (sighting,) = service.client.record(tiny(PEOPLE[0], 2, 24), keep_unknown=True).sightings
+    service.client.confirm(PEOPLE[0], sighting.id)
+    train_ds(service)
+    before = prototypes_by_person(service)
+    service.client.undo_corrections(sighting.id)
+    assert before - prototypes_by_person(service) == {PEOPLE[0]: 1}

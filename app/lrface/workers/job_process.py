@@ -81,11 +81,9 @@ class Work:
                 for crop in faces.enrolled_crops(connection, self.collection, _MOST_ENROLLED):
                     if not (everyone or crop.name in wanted):
                         continue
-                    if crop.small:
-                        dataset.small.append(Sample(crop.name, as_seen(crop.jpeg, crop.size_px)))
-                    else:
-                        dataset.large.append(Sample(crop.name, face := stored.decode(crop.jpeg)))
-                        self._face_ids[photo_digest(crop.name, face)] = crop.face_id
+                    face = as_seen(crop.jpeg, crop.size_px) if crop.small else stored.decode(crop.jpeg)
+                    (dataset.small if crop.small else dataset.large).append(Sample(crop.name, face))
+                    self._face_ids[photo_digest(crop.name, face)] = crop.face_id
         return dataset
 
     def _find_enrolled(self, dataset: Dataset) -> None:
