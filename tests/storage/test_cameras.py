@@ -2,17 +2,24 @@
 
 import io
 import json
+import time
 
 import httpx
+import psutil
 from PIL import Image
 
+from lrface.schemas.cameras import CameraRequest, CameraState
+from lrface.services import cameras
+from lrface.storage.cameras import report
+from lrface.storage.leases import RENEWAL_SECONDS
+from lrface.workers.camera_runner import CameraRunner
 from tests.support import rtsp
 from tests.support.clips import SIZE, empty, pictures, walk
 from tests.support.faces import PEOPLE, photo
 from tests.support.mqtt import Broker
 from tests.support.rtsp import MjpegCamera, RtspCamera
-from tests.support.service import error_of, until
-from tests.support.storage import all_bytes
+from tests.support.service import error_of, free_port, until
+from tests.support.storage import all_bytes, on_sqlite
 from tests.support.webhooks import Receiver
 
 ANN, BOB, STRANGER = PEOPLE[0], PEOPLE[1], PEOPLE[20]
@@ -137,3 +144,32 @@ def test_only_an_unconfined_admin_names_an_address(start, database_url):
     changed = service.client.change_camera(camera.id, url=f"{address}/other")
     assert (changed.name, changed.rotate, changed.enabled) == ("gate", 90, False)
     assert b"hush" not in all_bytes(service)
+
+
+@on_sqlite
+def test_a_watcher_is_started_again_for_its_own_silence_and_not_for_an_outage(context, monkeypatch):
+    def watchers():
+        runner.tick()
+        return [each for each in psutil.Process().children() if "lrface.workers.camera_process" in each.cmdline()]
+
+    def renew_for(seconds):
+        for _ in range(seconds // RENEWAL_SECONDS):
+            context.leases.tend()
+
+    runner, clock = CameraRunner(context), time.time
+    camera = cameras.add_camera(context, "default", CameraRequest(name="door", url=f"rtsp://127.0.0.1:{free_port()}"))
+    try:
+        (first,) = until(watchers)
+        first.suspend()
+        monkeypatch.setattr(time, "time", lambda: clock() + 3600)  # in which nothing could be written
+        assert watchers() == [first]
+        renew_for(100)
+        with context.database.ledger() as ledger:
+            report(ledger, camera.id, CameraState(status="connecting"))
+        assert watchers() == [first]
+        renew_for(100)
+        assert watchers() == [first]
+        renew_for(30)
+        assert until(watchers) != [first]
+    finally:
+        runner.stop()

@@ -13,6 +13,7 @@ class Leases:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._names: dict[str, str] = {}  # by token
+        self.renewals = 0  # a clock that stands still while the database cannot be written
 
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
@@ -45,6 +46,7 @@ class Leases:
             with self._database.transaction() as connection:
                 for lost in tokens - leases.renew(connection, tokens):
                     self._names.pop(lost, None)
+            self.renewals += 1
         with self._database.read() as connection:
             overdue = leases.any_overdue(connection)
         if overdue:

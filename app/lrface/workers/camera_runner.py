@@ -14,7 +14,8 @@ from lrface.workers import children
 
 TICK_SECONDS = 0.5
 _PRESENCE = "watcher "
-_SILENT_SECONDS = 120  # long enough to load a large gallery
+# Two minutes, long enough to load a large gallery. An outage does not count: the watcher then holds unwritten events.
+_SILENT_RENEWALS = 120 // leases.RENEWAL_SECONDS
 _RESTART_SECONDS = 5  # so that one that dies at once does not take a core
 _log = logging.getLogger("lrface.worker")
 
@@ -29,6 +30,8 @@ class _Watch:
     lease: ExitStack
     process: children.Child
     started_at: float
+    heard_at: int  # in the leases' renewals
+    report: Report | None = None
 
 
 class CameraRunner:
@@ -64,7 +67,9 @@ class CameraRunner:
         self._presence.close()
 
     def _has_failed(self, watch: _Watch, report: Report | None) -> bool:
-        silent = time.time() - max(watch.started_at, report.at if report else 0) > _SILENT_SECONDS
+        if report != watch.report:
+            watch.report, watch.heard_at = report, self._context.leases.renewals
+        silent = self._context.leases.renewals - watch.heard_at > _SILENT_RENEWALS
         dead = watch.process.poll() is not None and time.time() - watch.started_at > _RESTART_SECONDS
         if silent or dead:
             _log.warning("a camera's process is started again", extra={"camera": watch.camera.id})
@@ -78,7 +83,7 @@ class CameraRunner:
 
     def _start(self, camera: StoredCamera, lease: ExitStack) -> None:
         process = children.spawn("camera_process", self._context.settings, camera.id)
-        self._watches[camera.id] = _Watch(camera, lease, process, time.time())
+        self._watches[camera.id] = _Watch(camera, lease, process, time.time(), self._context.leases.renewals)
 
     def _give_up(self, camera_id: str) -> None:
         watch = self._watches.pop(camera_id)
