@@ -1,9 +1,16 @@
 from playwright.sync_api import expect
 
+from lrface.cli import videos
+from lrface.dataset_files import SUFFIXES, in_folder
 from tests.page.steps import add_files, button, dialog, hold, keep, sign_in, switch_to
 from tests.support.faces import PEOPLE, dataset, encoded, photo, scene, write_files
 
 PHOTOS = "Photos to enrol"
+SORT = """async (paths) => {
+    const { chosen, isClip, isImage } = await import("./static/core/files.js");
+    const items = chosen(paths.map((path) => new File([], path)));
+    return [items.filter(isImage), items.filter(({ file }) => isClip(file))].map((own) => own.map(({ path }) => path));
+}"""
 DROP = """(zone, bytes) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([new Uint8Array(bytes)], "IMG_2041.png"));
@@ -84,3 +91,13 @@ def test_a_failed_upload_can_be_tried_again_and_a_reload_is_owned_up_to(page, se
         page.reload()
     assert warning.value.type == "beforeunload"
     expect(page.locator("#uploads")).to_contain_text("stopped an upload to “default” after 0 of 1 photo")
+
+
+def test_the_page_sorts_files_as_the_command_line_does(page, service, tmp_path):
+    clutter = ["@eaDir/1.jpg/SYNOPHOTO_THUMB_M.jpg", "$RECYCLE.BIN/1.jpg", "__MACOSX/1.jpg", ".1.jpg", "1.txt"]
+    paths = [f"Ann/{name}" for name in (*clutter, *(f"1{each.upper()}" for each in SUFFIXES | videos.SUFFIXES))]
+    page.goto(service.url)
+    images, clips = page.evaluate(SORT, paths)
+    folder = write_files(tmp_path, dict.fromkeys(paths, b""))
+    assert set(images) == {str(entry.path) for entry in in_folder(folder)}
+    assert set(clips) == {f"Ann/1{each.upper()}" for each in videos.SUFFIXES}

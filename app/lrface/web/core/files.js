@@ -1,13 +1,16 @@
 // What was chosen or dropped, as [{path, file}].
 
-const IMAGE = /\.(jpe?g|jpe|jfif|mpo|png|webp|avif|bmp|gif|tiff?|p[bgnp]m|hei[cf])$/i;
-const CLIP = /\.(mp4|m4v|mov|mkv|webm|avi|m?ts|mjpe?g|h26[45]|3gp)$/i;
-const CLUTTER = /(^|\/)(\.|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/;
+// A test holds these three to the command line's.
+const IMAGES = ".jpg,.jpeg,.jpe,.jfif,.mpo,.png,.webp,.avif,.bmp,.gif,.tif,.tiff,.pgm,.ppm,.pbm,.pnm,.heic,.heif";
+const CLIPS = ".mp4,.m4v,.mov,.3gp,.mkv,.webm,.avi,.ts,.mts,.m2ts,.mpg,.mpeg,.flv,.wmv,.asf,.dav,.h264,.264,.h265,.265,.hevc,.mjpeg,.mjpg";
+const CLUTTER = /(^|\/)(\.|__MACOSX\/|@eaDir\/|\$RECYCLE\.BIN\/|Thumbs\.db$|desktop\.ini$)/;
 
-export const IMAGE_TYPES = "image/*,.pgm,.ppm,.tif,.tiff,.heic";
-export const CLIP_TYPES = "video/*,.mkv,.ts,.mjpeg,.h264,.h265";
-export const isClip = (file) => file.type.startsWith("video/") || CLIP.test(file.name);
-export const isImage = ({ path }) => IMAGE.test(path);
+export const IMAGE_TYPES = `image/*,${IMAGES}`;
+export const CLIP_TYPES = `video/*,${CLIPS}`;
+
+const endsAs = (suffixes, name) => suffixes.split(",").some((suffix) => name.toLowerCase().endsWith(suffix));
+export const isClip = (file) => file.type.startsWith("video/") || endsAs(CLIPS, file.name);
+export const isImage = ({ path }) => endsAs(IMAGES, path);
 
 async function walk(entry) {
   if (entry.isFile) return [{ path: entry.fullPath.slice(1), file: await new Promise((...ends) => entry.file(...ends)) }];

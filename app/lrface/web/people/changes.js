@@ -41,7 +41,7 @@ export async function rename(subject, wanted, collection) {
 /** Resolves to whether they were erased. */
 export async function erasePerson(subject, collection) {
   const { faces } = await read(subject, collection);
-  if (!(await confirmed(`Erase ${subject}?`, `Their name and ${count(faces.length, "photo")} go for good.`, "Erase"))) return false;
+  if (!(await confirmed(`Erase ${subject}?`, `Their name and ${count(faces.length, "photo")} go for good, with their sightings.`, "Erase"))) return false;
   await call("DELETE", url`subjects/${subject}`, { query: { collection } });
   announce(`Erased ${subject}.`);
   return true;

@@ -27,7 +27,7 @@ function Collection({ collection: { name, subjects, stranger_rate, calibration }
   }
   async function erase() {
     const { subjects: now } = await get(path);
-    if (await confirmed(`Erase “${name}”?`, `This erases ${people(now)} and all their photos, for good.`, `Erase ${people(now)}`)) await call("DELETE", path);
+    if (await confirmed(`Erase “${name}”?`, `This erases ${people(now)} with all their photos, and every sighting there, for good.`, `Erase ${people(now)}`)) await call("DELETE", path);
   }
   return html`
     <li class="row">
