@@ -7,8 +7,10 @@ import sys
 
 from PIL import Image
 
+from lrface.client import Client
 from tests.support.faces import PEOPLE, dataset, encoded, photo, scene, tiny, write_files
-from tests.support.service import free_port, until
+from tests.support.service import KEY, clean_environment, free_port, until
+from tests.support.webhooks import Receiver
 
 
 def test_enrolling_a_folder_lists_refusals_and_survives_an_interruption(service, tmp_path):
@@ -70,6 +72,7 @@ def test_training_from_a_folder_and_managing_models(service, tmp_path):
 def test_errors_are_one_line_with_an_exit_code(service, tmp_path):
     for words, status, text in [
         (["--url", f"http://127.0.0.1:{free_port()}", "subjects", "list"], 1, "Is `lrface serve` running?"),
+        (["--url", "http://localhost:port", "subjects", "list"], 1, "address cannot be read"),
         (["serve"], 1, "Address already in use"),
         (["subjects", "delete", "nobody"], 1, "Nobody of that name"),
         (["identify", tmp_path / "missing.png"], 2, "does not exist"),
@@ -79,6 +82,32 @@ def test_errors_are_one_line_with_an_exit_code(service, tmp_path):
     ]:
         done = service.command(*words, check=False)
         assert (done.returncode, text in done.stderr) == (status, True), done.stderr
+
+
+def test_commands_on_local_data_do_not_pass_for_ones_on_another_machine(tmp_path):
+    (backup := tmp_path / "old.backup").touch()
+    for words in (["restore", backup, "--replace"], ["backup", tmp_path / "new"], ["models", "pull", "--from", backup]):
+        command = [sys.executable, "-m", "lrface", "--url", "https://lrface.invalid", *words]
+        done = subprocess.run(command, env=clean_environment() | {"HOME": tmp_path}, capture_output=True, text=True)
+        assert (done.returncode, "Run it on that machine" in done.stderr) == (1, True), done.stderr
+    assert list(tmp_path.iterdir()) == [backup]
+
+
+def test_a_service_on_this_machine_is_not_reached_through_a_proxy(service, monkeypatch):
+    with Receiver() as proxy:
+        for name in ("http_proxy", "all_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", "")
+        assert Client(service.url, KEY).collections() == []
+    assert proxy.deliveries == []
+
+
+def test_the_client_lists_collections_past_one_page(service, monkeypatch):
+    monkeypatch.setattr("lrface.client._PAGE", 2)
+    for name in "abc":
+        Client(service.url, KEY, collection=name).enroll("Ann", photo(PEOPLE[0]))
+    assert [each.name for each in service.client.collections()] == ["a", "b", "c"]
+    assert service.command("subjects", "collections").stdout == service.command("collections", "list").stdout
 
 
 def test_the_command_and_the_service_import_only_what_they_need():

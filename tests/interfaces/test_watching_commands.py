@@ -24,7 +24,7 @@ def test_sightings_and_cameras(enrolled):
     assert sighting.id in enrolled.command("sightings", "groups").stdout
     enrolled.command("sightings", "confirm", "Zoe", sighting.id)
     assert '"Zoe"' in enrolled.command("sightings", "attendance", "--since", "2020-01-01").stdout
-    enrolled.client.add_camera("door", "rtsp://viewer:hush@127.0.0.1:9/door", enabled=False)
+    enrolled.client.add_camera("entr\u00e9e", "rtsp://viewer:hush@127.0.0.1:9/door", enabled=False)
     assert "rtsp://127.0.0.1:9  off" in enrolled.command("cameras", "list").stdout
-    enrolled.command("cameras", "delete", "door")
+    enrolled.command("cameras", "delete", "entre\u0301e")
     assert enrolled.client.cameras() == []

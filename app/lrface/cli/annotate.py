@@ -1,6 +1,7 @@
 """Copies of images with boxes and names drawn in. No name is written over a face that was found."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -29,8 +30,10 @@ def write_annotated(data: bytes, result: ImageFaces, folder: Path) -> None:
 def new_copy(source: Path, folder: Path, suffix: str) -> IO[bytes]:
     """Never overwrites a file, since the originals may be in that folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    names = (f"{source.stem}-faces{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
-    return next(folder / name for name in names if not (folder / name).exists()).open("xb")
+    endings = (f"-{number}" if number > 1 else "" for number in count(1))
+    while True:
+        with suppress(FileExistsError):
+            return (folder / f"{source.stem}-faces{next(endings)}{suffix}").open("xb")
 
 
 def annotated(image: Image.Image, result: ImageFaces) -> Image.Image:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lrface.cli.shared import local_data, say
+from lrface.cli.shared import local_data, local_settings, say
 
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="The file to write.")]) -> None:
@@ -26,9 +26,8 @@ def restore(
 ) -> None:
     """Load a backup into SQLite or PostgreSQL, even while the service runs."""
     from lrface.services import restoring
-    from lrface.settings import Settings
 
-    restored = restoring.restore(Settings(), file, replace)
+    restored = restoring.restore(local_settings(), file, replace)
     say(f"Restored {file}.")
     if restored.damaged_copy:
         say(f"The damaged database is now in {restored.damaged_copy}. Delete it soon: erasure does not reach it.")

@@ -54,7 +54,9 @@ def list_() -> None:
 @app.command()
 def delete(name: str) -> None:
     """Stop watching a camera, and erase its address. Its sightings stay until they expire."""
-    client = connect()
+    from lrface.schemas.base import plainly_spelled
+
+    client, name = connect(), plainly_spelled(name).strip()
     if not (camera := next((each for each in client.cameras() if each.name == name), None)):
         raise NotFoundError("unknown_camera", "There is no camera of that name.")
     client.delete_camera(camera.id)

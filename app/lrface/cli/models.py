@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from lrface.cli.shared import connect, local_data, print_table, say
+from lrface.cli.shared import connect, local_data, local_settings, print_table, say
 from lrface.cli.train import print_report, report_calibrations
 
 app = typer.Typer(no_args_is_help=True, help="Manage models and pretrained networks.")
@@ -89,11 +89,12 @@ def pull(
         raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(hub.CATALOGUE)}")
     if files and download_only:
         raise typer.BadParameter("--from downloads nothing, so leave out --download-only")
+    settings = Settings() if download_only else local_settings()
     # All are at hand before any is used, so that a failure changes nothing.
     at_hand = {hub.recognised(data := file.read_bytes(), file.name): data for file in files or ()}
     for entry in (hub.CATALOGUE[name] for name in names or (() if files else hub.CATALOGUE)):
         if entry not in at_hand:
-            at_hand[entry] = hub.download(entry, Settings())
+            at_hand[entry] = hub.download(entry, settings)
     if not download_only:
         with local_data() as context:
             for entry, data in at_hand.items():

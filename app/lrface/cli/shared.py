@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from lrface.client import Client
     from lrface.services.context import Context
+    from lrface.settings import Settings
 
 Aligned = Annotated[bool, typer.Option("--aligned", help="Each image is the face crop itself.")]
 InCollection = Annotated[
@@ -35,13 +36,27 @@ def connect(collection: str | None = None) -> "Client":
     return Client(collection=collection)
 
 
-@contextmanager
-def local_data(must_exist: bool = False) -> Iterator["Context"]:
+def local_settings() -> "Settings":
     """For commands that work on the database itself, whether or not the service is running."""
-    from lrface.services.context import Context
+    from lrface.client.transport import is_local
     from lrface.settings import Settings
 
     settings = Settings()
+    named = settings.database_url or "data_dir" in settings.model_fields_set
+    if settings.url and not is_local(settings.url, settings) and not named:
+        raise BadInputError(
+            "not_local",
+            "This command works on the data itself, and cannot reach the service that --url or LRFACE_URL names. "
+            "Run it on that machine, or name the data here with --data-dir or LRFACE_DATABASE_URL.",
+        )
+    return settings
+
+
+@contextmanager
+def local_data(must_exist: bool = False) -> Iterator["Context"]:
+    from lrface.services.context import Context
+
+    settings = local_settings()
     if must_exist and not settings.database_url and not settings.database_file.exists():
         raise BadInputError(
             "no_data", f"There is no lrface data in {settings.data_dir}. Name the folder with --data-dir."

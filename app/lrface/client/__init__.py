@@ -154,7 +154,12 @@ class Client(VideoCalls, WatchingCalls):
         self._send("DELETE", path_to("faces", face_id))
 
     def collections(self) -> list[Collection]:
-        return self._call(Collections, "GET", "/collections", params={"limit": _PAGE}).collections
+        found: list[Collection] = []
+        while True:
+            page = self._call(Collections, "GET", "/collections", params={"offset": len(found), "limit": _PAGE})
+            found += page.collections
+            if len(found) >= page.total:
+                return found
 
     def set_stranger_rate(self, rate: float | None) -> Collection:
         """Of the client's collection. None goes back to the service's own."""

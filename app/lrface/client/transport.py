@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, Field, ValidationError
 
-from lrface.errors import LrfaceError, UnavailableError
+from lrface.errors import BadInputError, LrfaceError, UnavailableError
 from lrface.schemas.base import ErrorReply
 from lrface.schemas.gallery import Rejected
 from lrface.settings import Settings
@@ -18,6 +18,8 @@ from lrface.settings import Settings
 Image = str | PathLike[str] | bytes | tuple[str, bytes]  # a path, the bytes, or a file name and the bytes
 _Reply = TypeVar("_Reply", bound=BaseModel)
 _BUSY_TRIES = 5
+# httpx would send even a request for loopback, with its key and photos, to the environment's proxy.
+_NO_PROXY = dict.fromkeys(("http://", "https://", "all://"))
 
 
 class RejectedError(LrfaceError):
@@ -43,20 +45,18 @@ class Transport:
     ) -> None:
         settings = settings or Settings()
         self.url = url or settings.url or settings.local_url
+        local = is_local(self.url, settings)
         if not api_key and settings.api_key:
             api_key = settings.api_key.get_secret_value()
         # The data folder's key belongs to the service on this machine, and is sent to no other.
-        elif (
-            not api_key
-            and settings.key_file.is_file()
-            and httpx.URL(self.url).host in (settings.host, "127.0.0.1", "localhost", "::1")
-        ):
+        elif not api_key and local and settings.key_file.is_file():
             api_key = settings.key_file.read_text().strip()
         self._collection = collection
         self._http = httpx.Client(
             base_url=self.url,
-            headers={"X-API-Key": api_key} if api_key else {},
+            headers={b"X-API-Key": api_key.encode()} if api_key else None,
             timeout=httpx.Timeout(None, connect=10),
+            mounts=_NO_PROXY if local else None,
         )
 
     def __enter__(self) -> Self:
@@ -88,6 +88,13 @@ class Transport:
 
     def _scoped(self, **values: Any) -> dict[str, Any]:
         return given(collection=self._collection, **values)
+
+
+def is_local(url: str, settings: Settings) -> bool:
+    try:
+        return httpx.URL(url).host in (settings.host, "127.0.0.1", "localhost", "::1")
+    except httpx.InvalidURL as error:
+        raise BadInputError("bad_url", f"The service's address cannot be read: {error}.") from None
 
 
 def given(**values: Any) -> dict[str, Any]:
