@@ -17,7 +17,7 @@ from tests.support import rtsp
 from tests.support.clips import SIZE, empty, pictures, walk
 from tests.support.faces import PEOPLE, photo
 from tests.support.mqtt import Broker
-from tests.support.rtsp import MjpegCamera, RtspCamera
+from tests.support.rtsp import Certificate, MjpegCamera, RtspCamera
 from tests.support.service import error_of, free_port, until
 from tests.support.storage import all_bytes, on_sqlite
 from tests.support.webhooks import Receiver
@@ -173,3 +173,15 @@ def test_a_watcher_is_started_again_for_its_own_silence_and_not_for_an_outage(co
         assert until(watchers) != [first]
     finally:
         runner.stop()
+
+
+def test_a_self_signed_camera_is_watched_once_the_pin_in_its_error_is_given(service, tmp_path):
+    with MjpegCamera(empty(2), certificate=Certificate(tmp_path)) as stream:
+        camera = service.client.add_camera("door", stream.url)
+        try:
+            error = until(lambda: service.client.camera(camera.id).state.error)
+            assert (error.code, stream.requests) == ("camera_untrusted", [])
+            service.client.change_camera(camera.id, url=stream.url + error.message.split()[-1])
+            until_status(service, camera, "watching")
+        finally:
+            service.client.delete_camera(camera.id)

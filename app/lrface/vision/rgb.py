@@ -49,10 +49,8 @@ def from_deep_colour(file: bytes) -> Image.Image | None:
     """An image with 16 bits a colour, of which Pillow reads only the upper 8. None if OpenCV cannot read it."""
     header = Image.open(io.BytesIO(file), formats=["PNG", "TIFF", "PPM"])
     if isinstance(header, tiff.TiffImageFile) and header.tag_v2.get(tiff.PLANAR_CONFIGURATION) == 2:
-        planes = (2, 1, 0, 3)[: len(header.mode)]  # in OpenCV's order
-        values: Array | None = np.dstack(
-            [np.asarray(_plane(file, header.tag_v2, plane), np.uint16) for plane in planes]
-        )
+        order = (2, 1, 0, 3)[: len(header.mode)]  # as OpenCV has them
+        values: Array | None = np.dstack([np.asarray(_plane(file, header.tag_v2, each), np.uint16) for each in order])
     else:
         values = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None or values.ndim != 3:
