@@ -1,7 +1,8 @@
-"""ONNX Runtime sessions, set up the one way that every network here runs."""
+"""ONNX Runtime sessions, set up the one way that every network here runs, and sharing work among the cores."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeAlias, TypeVar
@@ -40,6 +41,18 @@ def spread(work: Callable[[_Piece], _Result], pieces: Iterable[_Piece]) -> list[
     """Share a request's pieces among the cores, if they are enough to repay it. `work` must not call this again."""
     pieces = list(pieces)
     return list(_threads(os.getpid()).map(work, pieces) if len(pieces) > 2 else map(work, pieces))
+
+
+def read_ahead(pieces: Iterator[_Piece], count: int) -> Generator[_Piece, None, None]:
+    """Make the next pieces on another core, while these are used. Close it before closing what `pieces` reads."""
+    reader = ThreadPoolExecutor(1, "read-ahead")
+    try:
+        coming = deque(reader.submit(next, pieces, None) for _ in range(count))
+        while (piece := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, pieces, None))
+            yield piece
+    finally:
+        reader.shutdown(cancel_futures=True)
 
 
 def require_providers(providers: Sequence[str]) -> None:

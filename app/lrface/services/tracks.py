@@ -2,7 +2,8 @@
 
 import math
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import IO, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from lrface.arrays import Array, Pixels
 from lrface.recognition import shipped
 from lrface.recognition.recogniser import Verdict
+from lrface.runtime import read_ahead
 from lrface.schemas.faces import Candidate
 from lrface.schemas.videos import Step, Track
 from lrface.services.deciding import Judge
@@ -29,10 +31,14 @@ from lrface.vision.tracking import Follower, Trail
 from lrface.vision.video import MAX_SECONDS, open_clip
 from lrface.vision.video_frame import Frame
 
-_CLIP_SECONDS = 0.06  # between the frames of a clip that are looked at
+_CLIP_SECONDS = 0.09  # between the frames of a clip that are looked at
 _DETECT_SECONDS = 0.13  # between searches of the whole frame. In the other frames the tracks lead to the faces
+# In a large frame, the smallest faces take most of a search's time and are the slowest to cross it.
+_LARGE_FRAME_PX, _QUICKLY_FOUND_PX, _FINE_SECONDS = 480 * 360, 24, 0.35
 _STILL_SECONDS = 1.0  # between checks that the faces of a still scene are there
 _LOST_SECONDS = 2.0
+_WAITING_SECONDS = 10.0  # in a clip, for the end of the tracks that were in view with one that has ended
+_FRAMES_AHEAD = 6
 # A track that is not named is reported if it was detected so often, or once so clearly.
 _LEAST_DETECTIONS, _CLEAR_QUALITY = 3, 0.65
 
@@ -83,11 +89,12 @@ class Tracker:
         self._framing, self._zone, self._top_k, self._early_names = framing, zone, top_k, early_names
         self._follower = Follower(_appearances, shipped.detector().realigned)
         self._followed: dict[Trail, _Followed] = {}
+        self._lost: dict[Trail, _Followed] = {}  # and not yet judged
         self._start_afresh()
 
     def _start_afresh(self) -> None:
         self._motion, self._unsearched = Motion(self._zone), False
-        self._fed_at = self._searched_at = self._analysed_at = -math.inf
+        self._fed_at = self._searched_at = self._finely_searched_at = self._analysed_at = -math.inf
 
     def feed(self, time: float, frame: Frame, detector: Detector, judge: Judge) -> list[TrackEvent]:
         """`time` is in seconds on any clock that advances. The detector and the judge may change between frames."""
@@ -95,11 +102,16 @@ class Tracker:
             return []
         self._fed_at = time
         lost = [trail for trail in self._followed if time - trail.seen_at > _LOST_SECONDS]
-        events, moved = self._end(lost, judge), self._motion.moved(frame)
+        self._lose(lost)
+        events = self._end([trail for trail in self._lost if not self._waits(trail, time)], judge)
+        moved = self._motion.moved(frame)
         self._unsearched |= moved or bool(lost)  # after a pause in the frames, a lost face may be where it was
         if self._search_is_due(time):
-            self._searched_at, self._unsearched = time, False
-            self._analyse(time, frame, detector)
+            fine = time - self._finely_searched_at >= _FINE_SECONDS or math.prod(frame.size) < _LARGE_FRAME_PX
+            self._searched_at = time
+            if fine:
+                self._finely_searched_at, self._unsearched = time, False
+            self._analyse(time, frame, detector, SMALLEST_PX if fine else _QUICKLY_FOUND_PX)
         elif moved and self._followed:
             self._analyse(time, frame, _Given([]))
         else:
@@ -110,14 +122,25 @@ class Tracker:
     def finish(self, judge: Judge) -> list[TrackEvent]:
         """End every track, as when the stream breaks off. The tracker can be fed again afterwards, on any clock."""
         self._start_afresh()
-        return self._end(list(self._followed), judge)
+        self._lose(list(self._followed))
+        return self._end(list(self._lost), judge)
+
+    def _lose(self, trails: Sequence[Trail]) -> None:
+        for trail in trails:
+            self._lost[trail] = self._followed.pop(trail)
+            self._follower.trails.remove(trail)
+
+    def _waits(self, trail: Trail, time: float) -> bool:
+        """Naming it means judging the faces in view with it, whose best frames may yet be replaced by better ones."""
+        patient = not self._early_names and time - trail.seen_at < _WAITING_SECONDS
+        return patient and any(map(self._lost[trail].overlaps, self._followed.values()))
 
     def _search_is_due(self, time: float) -> bool:
         if self._unsearched or any(trail.detections < _LEAST_DETECTIONS for trail in self._followed):
             return time - self._searched_at >= _DETECT_SECONDS
         return bool(self._followed) and time - self._searched_at >= _STILL_SECONDS
 
-    def _analyse(self, time: float, frame: Frame, detector: Detector) -> None:
+    def _analyse(self, time: float, frame: Frame, detector: Detector, smallest_px: float = SMALLEST_PX) -> None:
         self.analysed, self._analysed_at = self.analysed + 1, time
         image = frame.framing(self._framing).correct(frame.pixels())
 
@@ -126,7 +149,7 @@ class Tracker:
             point = centre.real / width, centre.imag / height
             return not self._zone or cv2.pointPolygonTest(np.array(self._zone, np.float32), point, False) >= 0
 
-        detected = [each for each in detector.find(image.pixels) if in_zone(each.face)]
+        detected = [each for each in detector.find(image.pixels, smallest_px) if in_zone(each.face)]
         seen = self._follower.step(time, image.pixels, detected)
         boxed = find_faces(image, _Given([spot.found for spot in seen.values()]))
         for (trail, spot), located in zip(seen.items(), boxed, strict=True):
@@ -147,7 +170,7 @@ class Tracker:
     def _end(self, trails: Sequence[Trail], judge: Judge) -> list[TrackEvent]:
         events = []
         for trail in trails:
-            followed = self._followed[trail]
+            followed = self._lost[trail]
             verdict = followed.evidence.last_look(judge, self._top_k)
             if followed.named:
                 # A name that has gone out stands.
@@ -156,8 +179,7 @@ class Tracker:
                 events.append(_event("named", followed, verdict, judge))
             if verdict.name or trail.detections >= _LEAST_DETECTIONS or followed.best_quality >= _CLEAR_QUALITY:
                 events.append(_event("ended", followed, verdict, judge))
-            del self._followed[trail]
-            self._follower.trails.remove(trail)
+            del self._lost[trail]
         return events
 
     def _claim(self, followed: _Followed, verdict: Verdict, judge: Judge) -> Verdict:
@@ -167,7 +189,7 @@ class Tracker:
         """
         if not (name := verdict.name):
             return verdict
-        score, others = verdict.leads[0].score, list(filter(followed.overlaps, self._followed.values()))
+        score, others = verdict.leads[0].score, list(filter(followed.overlaps, (self._followed | self._lost).values()))
         theirs = (other.named or other.evidence.last_look(judge, 1) for other in others)
         rivals = [followed.taken.get(name, -math.inf), *(each.leads[0].score for each in theirs if each.name == name)]
         if max(rivals) > score:
@@ -211,12 +233,18 @@ def read_clip(
     top_k: int = 5,
     max_seconds: float = MAX_SECONDS,
 ) -> Iterator[TrackEvent]:
-    """The `ended` event of each track, as it ends. `progress` is called often, and may raise to stop the reading."""
-    tracker, due = Tracker(framing, top_k=top_k, early_names=False), 0.0
-    with open_clip(file, max_seconds) as clip:
-        for frame in clip:
-            if frame.time >= due:
-                due = frame.time + _CLIP_SECONDS
-                yield from tracker.feed(frame.time, frame, serving.detector, judge)
-                progress(clip.progress)
+    """The `ended` event of each track, as it is judged. `progress` is called often, and may raise to stop reading."""
+    tracker = Tracker(framing, top_k=top_k, early_names=False)
+    with open_clip(file, max_seconds) as clip, closing(read_ahead(_spaced(clip), _FRAMES_AHEAD)) as frames:
+        for frame in frames:
+            yield from tracker.feed(frame.time, frame, serving.detector, judge)
+            progress(clip.progress)
     yield from tracker.finish(judge)
+
+
+def _spaced(frames: Iterable[Frame]) -> Iterator[Frame]:
+    due = 0.0
+    for frame in frames:
+        if frame.time >= due:
+            due = frame.time + _CLIP_SECONDS
+            yield frame

@@ -17,6 +17,7 @@ from lrface.vision import stored
 from lrface.vision.face import SIDE
 
 BEST_FRAMES = 8  # as many as fusing is calibrated for
+_LARGE_PX, _LARGE_FRAMES = 64, 4  # more frames of so large a face would tell little that is new
 _MOMENT_SECONDS = 0.125  # frames that close together say the same, so one is kept
 _SIZE_POWER = 0.25
 _LOOK_SECONDS = 0.55
@@ -66,10 +67,17 @@ class Evidence:
     def observations(self, judge: Judge) -> list[Observation]:
         """Best first. A frame is embedded once, and again only if the model has changed."""
         same_model, self._mapping = self._mapping is judge.recogniser.mapping, judge.recogniser.mapping
-        due = [each for each in self._kept if not (same_model and each.observation)]
+        if not same_model:
+            for each in self._kept:
+                each.observation = None
+        due = [each for each in self._enough() if not each.observation]
         for each, seen in zip(due, observe(judge.recogniser, [each.located for each in due], True), strict=True):
             each.observation = seen
-        return [each.observation for each in self._kept if each.observation]
+        return [each.observation for each in self._enough() if each.observation]
+
+    def _enough(self) -> list[_Kept]:
+        few = self._kept[:_LARGE_FRAMES]
+        return few if all(each.located.face.size_px >= _LARGE_PX for each in few) else self._kept
 
     def early_look(self, time: float, judge: Judge, top_k: int) -> Verdict | None:
         """None where it is too soon, or the frames are hardly better than at the look before."""
