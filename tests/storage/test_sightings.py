@@ -109,8 +109,10 @@ def test_a_rejected_face_loses_the_name_and_its_owner_keeps_it(site, client):
     assert (rejected.subject, rejected.score, rejected.rejected) == (None, None, [ANN])
     assert (site.name(photo(STRANGER, 2)), site.name(photo(ANN, 2))) == (None, ANN)
     assert client.identify(photo(STRANGER, 2)).results[0].faces[0].reason == "rejected"
+    assert [client.verify(photo(each, 2), subject=ANN).same for each in (STRANGER, ANN)] == [False, True]
     assert client.undo_corrections(wrong.id) == [wrong]
     assert site.name(photo(STRANGER, 2)) == ANN
+    assert client.verify(photo(STRANGER, 2), subject=ANN).same
 
 
 @pytest.mark.parametrize("site", ["sqlite"], indirect=True)

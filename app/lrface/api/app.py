@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from anyio import to_thread
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
@@ -18,6 +19,7 @@ from lrface.api.gate.authentication import Authentication
 from lrface.api.gate.limits import Limits
 from lrface.api.gate.recording import Recording
 from lrface.api.routes import cameras, gallery, groups, operations, recognition, sightings, training, videos
+from lrface.api.shortcut import Shortcut
 from lrface.api.threads import Threads
 from lrface.services.context import Context
 from lrface.settings import Settings
@@ -52,6 +54,8 @@ def create_app(settings: Settings, start_background: Callable[[Settings], Backgr
         # A redirect would turn DELETE /subjects/, from an empty name, into a request about everybody.
         redirect_slashes=False,
     )
+    routes = {route.path: route for route in recognition.router.routes if isinstance(route, APIRoute)}
+    app.add_middleware(Shortcut, routes["/identify"])
     _add_gate(app, settings)
     replies.handle_errors(app)
     for native in (recognition, groups, videos, gallery, cameras, sightings, training, operations):

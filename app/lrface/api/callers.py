@@ -14,6 +14,7 @@ from lrface.api.threads import Threads
 from lrface.arrays import Pixels
 from lrface.errors import ForbiddenError
 from lrface.literals import ROLES, Role
+from lrface.recognition.backbone import OnnxBackbone
 from lrface.schemas.access import Key
 from lrface.schemas.base import DEFAULT_COLLECTION
 from lrface.services import spelling
@@ -23,7 +24,8 @@ from lrface.vision.decode import Picture, Upload
 from lrface.vision.framing import AS_SENT, Framing
 
 _T = TypeVar("_T")
-_TINY_BYTES, _TINY_PX, _SMALL_GALLERY = 16_000, 64 * 64, 20_000
+_SNAPSHOT_BYTES, _SNAPSHOT_PX, _SMALL_GALLERY = 16_000, 128 * 128, 20_000
+_TINY_PX = 64 * 64  # which has room for few faces
 
 
 class _DroppablePicture(Picture):
@@ -32,6 +34,10 @@ class _DroppablePicture(Picture):
     def decode(self, enough_px: int | None = None) -> tuple[Pixels, float]:
         from_thread.check_cancelled()
         return super().decode(enough_px)
+
+
+def droppable(uploads: Sequence[Upload], framing: Framing) -> list[Picture]:
+    return [_DroppablePicture(each, framing) for each in uploads]
 
 
 @dataclass(frozen=True)
@@ -70,13 +76,23 @@ class Caller:
         framing: Framing = AS_SENT,
     ) -> _T:
         """Run `work` on images. One tiny image is done in place: a thread would cost a third as much again."""
-        gallery = self.context.gallery
-        if len(uploads) == 1 and len(uploads[0].data) < _TINY_BYTES and (serving := gallery.if_ready()):
-            picture = Picture(uploads[0], framing)
-            light = not serving.backbone and len(serving.indexes.get(collection or "", ())) < _SMALL_GALLERY
-            if light and picture.area <= _TINY_PX:
+        if snapshot := self.snapshot(uploads, collection, framing):
+            serving, picture = snapshot
+            if picture.area <= _TINY_PX and not serving.backbone:
                 return work(serving, [picture])
-        return await self.infer(lambda serving: work(serving, [_DroppablePicture(each, framing) for each in uploads]))
+        return await self.infer(lambda serving: work(serving, droppable(uploads, framing)))
+
+    def snapshot(
+        self, uploads: Sequence[Upload], collection: str | None, framing: Framing
+    ) -> tuple[Serving, Picture] | None:
+        """The image, if it is so small that the event loop may find its faces and judge a few, and nothing waits."""
+        if len(uploads) > 1 or len(uploads[0].data) > _SNAPSHOT_BYTES:
+            return None
+        serving = self.context.gallery.if_ready()
+        if not serving or isinstance(serving.backbone, OnnxBackbone):  # which may be a hundred times slower
+            return None
+        picture, people = Picture(uploads[0], framing), len(serving.indexes.get(collection or "", ()))
+        return (serving, picture) if picture.area <= _SNAPSHOT_PX and people < _SMALL_GALLERY else None
 
 
 def authorise(request: Request, role: Role, whole_service: bool = False) -> Caller:

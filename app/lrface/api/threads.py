@@ -8,6 +8,7 @@ from anyio import CancelScope, CapacityLimiter, move_on_after, to_thread
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
+from lrface.api.batching import Batches
 from lrface.errors import UnavailableError
 from lrface.settings import available_cores
 
@@ -62,7 +63,8 @@ class Threads(NamedTuple):
     health: Lookups
     inference: Computations
     writes: Computations
+    in_place: Batches  # for what takes less time than handing it to a thread is worth
 
     @classmethod
     def create(cls) -> Self:
-        return cls(Lookups(), Lookups(), Computations(), Computations())
+        return cls(Lookups(), Lookups(), Computations(), Computations(), Batches())

@@ -27,9 +27,12 @@ class Judge(NamedTuple):
     stranger_rate: float
     rejected: Mapping[str, Sequence[Array]] = {}  # by name, the gallery vectors of faces that are not that person
 
-    def against(self, photos: Array) -> "Judge":
-        """With one person in the place of the collection's. `photos` are their gallery vectors."""
-        return self._replace(gallery=FixedGallery.of({"": photos}, self.recogniser.mapping.parts), rejected={})
+    def against(self, photos: Array, name: str | None = None) -> "Judge":
+        """With one person in the place of the collection's. `photos` are their gallery vectors.
+
+        Given the name of somebody enrolled, the faces that were rejected for them still count.
+        """
+        return self._replace(gallery=FixedGallery.of({name or "": photos}, self.recogniser.mapping.parts))
 
     def each(self, probes: Probes, top_k: int = 1) -> list[Verdict]:
         decided = self.recogniser.decide(probes, self.gallery, self.stranger_rate, top_k)
@@ -48,7 +51,7 @@ class Judge(NamedTuple):
 
     def _unless_rejected(self, verdict: Verdict, probes: Probes, rows: slice) -> Verdict:
         """A face that is more like one rejected for a person than like that person does not get their name."""
-        if not (rejected := self.rejected.get(verdict.name or "")):
+        if not verdict.name or not (rejected := self.rejected.get(verdict.name)):
             return verdict
         (vector,) = fuse(self.recogniser, probes.take(rows)).vectors
         nearest = self.gallery.search(vector[None], _NEAREST)

@@ -22,6 +22,7 @@ from lrface.vision.detector import Detector
 from lrface.vision.face import Face
 
 MAX_FACES_A_PERSON = 2000
+_FRESH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class NothingUsableError(BadInputError):
 
 
 def enrol(context: Context, enrolment: Enrolment, uploads: Sequence[Upload]) -> Enrolled:
-    # Catching up now leaves little of it for the check, which holds the write lock.
-    serving, inspected_with = context.gallery.recent() if enrolment.force else context.gallery.current(), None
+    serving, inspected_with = context.gallery.recent(), None
+    if not enrolment.force and time.time() - serving.read_at > _FRESH_SECONDS:
+        serving = context.gallery.current()  # which leaves little catching up to the check, under the write lock
     while True:
         used = serving.state
         if serving.detector is not inspected_with:

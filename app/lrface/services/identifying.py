@@ -39,24 +39,49 @@ def identify(
     serving: Serving, pictures: Sequence[Picture], judge: Judge, *, aligned: bool, top_k: int, same_person: bool = False
 ) -> Identified:
     located = locate(pictures, serving.detector, aligned)
-    # The main faces are set aside for a closer look.
-    places = [_main_face(found) if same_person and found else None for found in located]
-    frames = observe(
-        judge.recogniser,
-        [found.pop(place) for found, place in zip(located, places, strict=True) if place is not None],
-        thorough=True,
-    )
-    others, mains = iter(observe(judge.recogniser, list(chain(*located)))), iter(frames)
-    per_image = [list(islice(others, len(found))) for found in located]
-    for seen, place in zip(per_image, places, strict=True):
-        if place is not None:
-            seen.insert(place, next(mains))
+    per_image, fused = _of_one_person(judge, located, top_k) if same_person else (named(judge, located, top_k), None)
+    return as_reply(serving, pictures, per_image, fused)
+
+
+def named(judge: Judge, located: Sequence[Sequence[Located]], top_k: int) -> list[list[IdentifiedFace]]:
+    """The faces of each image. They are embedded and searched for together, but no image sways another's answer."""
+    return _judged(judge, _observed(judge, located), top_k)
+
+
+def as_reply(
+    serving: Serving,
+    pictures: Sequence[Picture],
+    per_image: Sequence[list[IdentifiedFace]],
+    fused: IdentifiedFace | None = None,
+) -> Identified:
     results = [
-        ImageFaces(filename=picture.upload.filename, faces=list(map(_identified, seen, verdicts)))
-        for picture, seen, verdicts in zip(pictures, per_image, judge.images(per_image, top_k), strict=True)
+        ImageFaces(filename=picture.upload.filename, faces=faces)
+        for picture, faces in zip(pictures, per_image, strict=True)
     ]
-    fused = _identified(max(frames, key=lambda each: each.quality), judge.frames(frames, top_k)) if frames else None
     return Identified(model=serving.model_ref, results=results, fused=fused)
+
+
+def _of_one_person(
+    judge: Judge, located: Sequence[list[Located]], top_k: int
+) -> tuple[list[list[IdentifiedFace]], IdentifiedFace | None]:
+    """Each image's faces, and the one answer on their main faces, which are set aside for a closer look."""
+    places = {row: _main_face(found) for row, found in enumerate(located) if found}
+    frames = observe(judge.recogniser, [located[row].pop(place) for row, place in places.items()], thorough=True)
+    per_image = _observed(judge, located)
+    for (row, place), frame in zip(places.items(), frames, strict=True):
+        per_image[row].insert(place, frame)
+    fused = _identified(max(frames, key=lambda each: each.quality), judge.frames(frames, top_k)) if frames else None
+    return _judged(judge, per_image, top_k), fused
+
+
+def _observed(judge: Judge, located: Sequence[Sequence[Located]]) -> list[list[Observation]]:
+    seen = iter(observe(judge.recogniser, list(chain(*located))))
+    return [list(islice(seen, len(found))) for found in located]
+
+
+def _judged(judge: Judge, per_image: Sequence[Sequence[Observation]], top_k: int) -> list[list[IdentifiedFace]]:
+    verdicts = judge.images(per_image, top_k)
+    return [list(map(_identified, *image)) for image in zip(per_image, verdicts, strict=True)]
 
 
 def add_metadata(context: Context, collection: str, identified: Identified) -> None:

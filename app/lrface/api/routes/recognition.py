@@ -1,6 +1,7 @@
 """Enrol, identify, verify, detect and embed."""
 
 import time
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
@@ -16,7 +17,7 @@ from pydantic import (
 from pydantic_core import from_json
 
 from lrface.api import forms
-from lrface.api.callers import Identifier, authorise
+from lrface.api.callers import Caller, Identifier, authorise, droppable
 from lrface.api.forms import File
 from lrface.api.replies import json_reply
 from lrface.errors import BadInputError
@@ -27,11 +28,13 @@ from lrface.schemas.framing import Aspect, Rotation, aspect_ratio
 from lrface.schemas.gallery import Enrolled, Metadata
 from lrface.services import embeddings, enrolling, identifying, people
 from lrface.services.gallery_cache import Serving
+from lrface.services.locating import locate
 from lrface.storage.faces import Terms
 from lrface.vision.decode import Picture
 from lrface.vision.framing import Framing
 
 router = APIRouter(tags=["Recognition"])
+_FACES_IN_PLACE = 2  # more would hold up the event loop
 
 
 class FilesForm(BaseModel):
@@ -114,20 +117,37 @@ async def identify(request: Request) -> Response:
         form = await forms.read(request, IdentifyForm)
     collection = caller.collection(form.collection)
 
-    def work(serving: Serving, pictures: list[Picture]) -> Response:
-        identified = identifying.identify(
-            serving,
-            pictures,
-            serving.judge(collection, form.stranger_rate),
-            aligned=form.aligned,
-            top_k=form.top_k,
-            same_person=form.same_person,
-        )
+    def reply(identified: Identified) -> Response:
         if caller.key.role == "admin":
             identifying.add_metadata(caller.context, collection, identified)
         return json_reply(identified)
 
-    return await caller.run_inference(form.images, work, collection, form.framing)
+    def work(serving: Serving) -> Response:
+        pictures, judge = droppable(form.images, form.framing), serving.judge(collection, form.stranger_rate)
+        return reply(
+            identifying.identify(
+                serving, pictures, judge, aligned=form.aligned, top_k=form.top_k, same_person=form.same_person
+            )
+        )
+
+    if not form.same_person and (snapshot := caller.snapshot(form.images, collection, form.framing)):
+        return reply(await _identify_snapshot(caller, *snapshot, collection, form))
+    return await caller.infer(work)
+
+
+async def _identify_snapshot(
+    caller: Caller, serving: Serving, picture: Picture, collection: str, form: IdentifyForm
+) -> Identified:
+    """Together with the snapshots that arrive with it, which is cheaper for each."""
+    name = partial(identifying.named, serving.judge(collection, form.stranger_rate), top_k=form.top_k)
+    (found,) = locate([picture], serving.detector, form.aligned)
+    if len(found) > _FACES_IN_PLACE:
+        (faces,) = await caller.threads.inference.run(lambda: name([found]), caller.receive)
+    else:
+        faces = await caller.threads.in_place.run(
+            (id(serving), collection, form.stranger_rate, form.top_k), name, found
+        )
+    return identifying.as_reply(serving, [picture], [faces])
 
 
 @router.post("/enroll", status_code=201, response_model=Enrolled, openapi_extra=forms.documented(EnrollForm))
@@ -166,12 +186,12 @@ async def verify(request: Request, caller: Identifier) -> Verified:
 
     def work(serving: Serving, pictures: list[Picture]) -> Verified:
         pictures[-1].framing = form.framing  # it describes the camera, which did not take the reference
-        if form.subject:
-            _, subject = caller.person(form.subject, collection)
+        subject = caller.person(form.subject, collection)[1] if form.subject else None
+        if subject:
             photos, reference = people.subject_vectors(caller.context, serving, collection, subject), None
         else:
             photos, reference = identifying.reference_from(serving, pictures[0], form.aligned)
-        judge = serving.judge(collection, form.stranger_rate).against(photos)
+        judge = serving.judge(collection, form.stranger_rate).against(photos, subject)
         return identifying.verify(serving, pictures[-1], judge, reference, form.aligned)
 
     return await caller.run_inference(form.images, work)
