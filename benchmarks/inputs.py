@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -44,18 +45,23 @@ def snapshot(face: Face, size: int, rng: Random) -> bytes:
     return encoded(cut_out(face, size, rng), quality=rng.randint(75, 95))
 
 
-def frame(scenes: list[Path], faces: list[Face], width: int, height: int, rng: Random) -> bytes:
+class Frame(NamedTuple):
+    jpeg: bytes
+    centres: dict[int, complex]  # of the faces that were put in, by their size
+
+
+def frame(scenes: list[Path], faces: list[Face], width: int, height: int, rng: Random) -> Frame:
     """Everyday photos, tiled at twice their size, with three faces of 12 to 32 px."""
-    canvas = Image.new("RGB", (width, height))
+    canvas, centres = Image.new("RGB", (width, height)), {}
     for top in range(0, height, 600):
         for left in range(0, width, 600):
             canvas.paste(Image.open(rng.choice(scenes)).resize((600, 600)), (left, top))
     for size in (12, 20, 32):
-        canvas.paste(
-            Image.fromarray(cut_out(rng.choice(faces), size, rng)),
-            (rng.randrange(width - 60), rng.randrange(height - 60)),
-        )
-    return encoded(np.asarray(canvas), quality=85)
+        face = Image.fromarray(cut_out(rng.choice(faces), size, rng))
+        left, top = rng.randrange(width - 60), rng.randrange(height - 60)
+        canvas.paste(face, (left, top))
+        centres[size] = complex(left + face.width / 2, top + face.height / 2)
+    return Frame(encoded(np.asarray(canvas), quality=85), centres)
 
 
 def phone_photo(face: Face, rng: Random) -> bytes:

@@ -1,7 +1,8 @@
-"""Clips and cameras, over HTTP: python -m benchmarks.video DATA. Needs mediamtx on the PATH."""
+"""Cameras: python -m benchmarks.video DATA. Needs mediamtx, on the PATH or named by MEDIAMTX."""
 
 import io
 import json
+import os
 import socket
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +30,7 @@ from lrface.vision.video import open_clip
 
 _SIZE, _RATE = (1280, 720), 25
 _VISITOR = "s5"
-_SETTLING_SECONDS = 6
+_SETTLING_SECONDS = 3
 
 
 def _recording(images: Iterable[Image.Image]) -> bytes:
@@ -64,7 +65,8 @@ def _rtsp_server(folder: Path) -> Iterator[str]:
         host, port = free.getsockname()
     config = {"rtspAddress": f"{host}:{port}", "rtspTransports": ["tcp"], "paths": {"all_others": {}}}
     (folder / "mediamtx.yml").write_text(json.dumps(config | dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)))
-    with subprocess.Popen(["mediamtx", folder / "mediamtx.yml"], stdout=subprocess.DEVNULL) as process:
+    command = [os.environ.get("MEDIAMTX", "mediamtx"), str(folder / "mediamtx.yml")]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
             time.sleep(1)
             yield f"rtsp://{host}:{port}"
@@ -148,10 +150,10 @@ def _cores_to_decode(recording: bytes) -> float:
 def main(
     data: Annotated[Path, typer.Argument(help="With door/clip.mp4 and door/enrol")],
     backbone: Annotated[Path | None, typer.Option(help="Such as edgeface_xs_q.pt")] = None,
-    seconds: Annotated[int, typer.Option(min=15, help="Of each measurement of cameras")] = 30,
+    seconds: Annotated[int, typer.Option(min=1, help="Of each measurement of load")] = 10,
+    visits: Annotated[int, typer.Option(min=1, help="How many faces to time to their webhook, at 5 s each")] = 4,
 ) -> None:
-    clip = data / "door/clip.mp4"
-    scenes = _scenes(clip)
+    scenes = _scenes(data / "door/clip.mp4")
     with ExitStack() as stack:
         folder, receiver = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(_Receiver())
         stack.callback(receiver.shutdown)
@@ -163,11 +165,6 @@ def main(
         for photo in sorted((data / "door/enrol").iterdir()):
             with suppress(LrfaceError):  # a few real photos are refused
                 client.enroll(photo.stem, photo)
-
-        with clip.open("rb") as file, open_clip(file) as frames:
-            length = max(frame.time for frame in frames)
-        taken = [harness.seconds(lambda: client.wait_for_video(client.send_video(clip))) for _ in range(3)]
-        print(f"The clip, from upload to tracks: {', '.join(f'{length / each:.1f}' for each in taken)} x real time")
 
         alone = _cores_used(server, _SETTLING_SECONDS)
         with _camera(http, rtsp, "idle", scenes["idle"]):
@@ -187,14 +184,16 @@ def main(
 
         with _camera(http, rtsp, "visit", scenes["visit"]) as loops:
             _settle(http)
-            since = len(loops)
-            time.sleep(seconds)
-            visits = loops[since:-1]
-        delays = [min((at - came for at in receiver.arrivals if at > came), default=np.inf) for came in visits]
-        print(
-            f"Beside three busy ones, a face's first frame to its webhook: median {np.median(delays):.2f} s, "
-            f"at most {max(delays):.2f} s of {len(delays)}"
-        )
+            first = len(loops)
+            while len(loops) <= first + visits:
+                time.sleep(0.1)
+        # A webhook that has not come by the next visit is missed, and not late.
+        delays = [
+            min((at - came for at in receiver.arrivals if came < at < again), default=np.inf)
+            for came, again in pairwise(loops[first:])
+        ]
+        listed = ", ".join(f"{delay:.2f} s" if np.isfinite(delay) else "missed" for delay in delays)
+        print(f"Beside three busy ones, from a face's first frame to its webhook: {listed}")
 
 
 if __name__ == "__main__":
