@@ -158,9 +158,10 @@ def create_app() -> FastAPI:
         aligned: Annotated[bool, Form()] = False,
         same_person: Annotated[bool, Form()] = False,
         collection: Annotated[str, Form()] = "",
+        enlarge: Annotated[float, Form()] = 1,
     ) -> dict[str, Any]:
         per_image = [
-            [_whole(image)] if aligned else pipeline.faces(image, max(1, _ENLARGED_TO / min(image.shape[:2])))
+            [_whole(image)] if aligned else pipeline.faces(image, max(enlarge, _ENLARGED_TO / min(image.shape[:2])))
             for image in map(_decode, images)
         ]
         vectors = np.split(pipeline.embed(list(chain(*per_image))), np.cumsum([*map(len, per_image)])[:-1])

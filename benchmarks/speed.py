@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from random import Random
@@ -18,15 +18,17 @@ from lrface.recognition import hub
 from lrface.vision.face import Face
 
 _ROUNDS = 3
-_WARMING_SECONDS = 0.3
+_WARMING_CLIENTS, _WARMING_SECONDS = 8, 0.3  # enough clients to reach every worker
 _POLL_SECONDS = 0.05
 _FRAMES = 40
+_ENLARGED = {"enlarge": "2"}  # as a frame is sent, YuNet overlooks over half of its 12 px faces
 
 
 class Side(NamedTuple):
     name: str
     server: Server
     key: str
+    fields: Mapping[str, str] = {}  # of its own, for /identify
 
     def http(self) -> httpx.Client:
         return httpx.Client(base_url=self.server.client().url, headers={"X-API-Key": self.key}, timeout=300)
@@ -57,12 +59,16 @@ class Race(NamedTuple):
 
     def identify(self, work: str, clients: int, uploads: Sequence[Sequence[bytes]], **fields: str) -> None:
         requests = {
-            key: [request("/identify", images, key=key, **fields) for images in uploads]
-            for key in {side.key for side in self.sides}
+            side.server.port: [request("/identify", each, key=side.key, **fields, **side.fields) for each in uploads]
+            for side in self.sides
         }
+
+        def measure(side: Side, clients: int = clients, seconds: float = self.seconds) -> Load:
+            return load(side.server, requests[side.server.port], clients, seconds)
+
         for side in self.sides:
-            load(side.server, requests[side.key], 8, _WARMING_SECONDS)
-        self.compare(work, clients, lambda side: load(side.server, requests[side.key], clients, self.seconds))
+            measure(side, _WARMING_CLIENTS, _WARMING_SECONDS)
+        self.compare(work, clients, measure)
 
     def enrol(self, work: str, clients: int, requests: list[bytes]) -> None:
         self.compare(work, clients, lambda side: load(side.server, requests, clients), rounds=1)
@@ -94,14 +100,14 @@ def main(
         for size, uploads in snapshots.items():
             for clients in (8, 1):
                 race.identify(f"{size} px snapshots", clients, uploads)
-        for width, height in [(1280, 720)] if brief else [(1280, 720), (1920, 1080)]:
-            frames = [inputs.frame(scenes, faces, width, height, rng) for _ in range(_FRAMES)]
-            for clients in (3, 1):
-                race.identify(f"{height}p frames", clients, [[frame.jpeg] for frame in frames])
-            for side in race.sides[:-1]:
-                print(f"  {side.name} finds {_found(side, frames)}")
+        frames = [inputs.frame(scenes, faces, 1280, 720, rng) for _ in range(_FRAMES)]
+        thorough = race._replace(theirs=[side._replace(fields=_ENLARGED) for side in race.theirs])
+        _frames(thorough, "720p frames, both finding faces from 12 px", frames)
+        _frames(race, "720p frames, not enlarged for the baseline", frames)
         _clip(race, data / "door")
         if not brief:
+            frames = [inputs.frame(scenes, faces, 1920, 1080, rng) for _ in range(_FRAMES)]
+            _frames(race, "1080p frames, not enlarged for the baseline", frames)
             _batches_and_large_photos(race, faces, rng)
             side = race.ours[0]
             requests = [request("/identify", images, key=side.key) for images in snapshots[16]]
@@ -120,12 +126,23 @@ def _lrface(stack: ExitStack, name: str, backbone: Path | None, postgres: str | 
     return Side(name, server, server.client().create_key("camera").key)  # a stored key, which costs more to check
 
 
+def _frames(race: Race, work: str, frames: Sequence[inputs.Frame]) -> None:
+    for clients in (3, 1):
+        race.identify(work, clients, [[frame.jpeg] for frame in frames])
+    for side in (race.ours[0], race.theirs[-1]):
+        print(f"  {side.name} finds {_found(side, frames)}")
+
+
 def _found(side: Side, frames: Sequence[inputs.Frame]) -> str:
     """How many of the faces that were put in, so that speed is seen not to come from overlooking the smallest."""
     counts = dict.fromkeys(frames[0].centres, 0)
     with side.http() as http:
         for frame in frames:
-            (result,) = http.post("/identify", files={"images": frame.jpeg}).raise_for_status().json()["results"]
+            (result,) = (
+                http.post("/identify", data=side.fields, files={"images": frame.jpeg})
+                .raise_for_status()
+                .json()["results"]
+            )
             boxes = [face["box"] for face in result["faces"]]
             centres = [complex(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
             for size, centre in frame.centres.items():
@@ -157,7 +174,7 @@ def _clip(race: Race, door: Path) -> None:
     firsts = [f"{side.name} {read(side).median_ms:.0f} ms" for side in race.ours]
     race.compare("The door clip", 1, read)
     print(f"  The first time: {', '.join(firsts)}")
-    for side in race.sides[:-1]:
+    for side in (*race.ours, race.theirs[-1]):
         names = {track["match"]["subject"] for track in tracks[side.name] if track["match"]}
         print(f"  {side.name} gives {len(names)} names, in {len(tracks[side.name])} tracks")
 
