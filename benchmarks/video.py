@@ -151,6 +151,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="With door/clip.mp4 and door/enrol")],
     backbone: Annotated[Path | None, typer.Option(help="Such as edgeface_xs_q.pt")] = None,
     seconds: Annotated[int, typer.Option(min=1, help="Of each measurement of load")] = 10,
+    cameras: Annotated[int, typer.Option(min=1, help="How many to watch at once")] = 4,
     visits: Annotated[int, typer.Option(min=1, help="How many faces to time to their webhook, at 5 s each")] = 4,
 ) -> None:
     scenes = _scenes(data / "door/clip.mp4")
@@ -172,15 +173,15 @@ def main(
             used, decoding = _cores_used(server, seconds) - alone, _cores_to_decode(scenes["idle"])
         print(f"An idle 720p camera: {used:.1%} of a core, where decoding alone takes {decoding:.1%}")
 
-        for number in range(3):
+        for number in range(cameras - 1):
             stack.enter_context(_camera(http, rtsp, f"busy{number}", scenes["busy"]))
-        with _camera(http, rtsp, "fourth", scenes["busy"]):
+        with _camera(http, rtsp, "last", scenes["busy"]):
             _settle(http)
             samples = [
                 (_cores_used(server, 1), *(each["analysed_fps"] for each in _states(http))) for _ in range(seconds)
             ]
         cores, *rates = np.mean(samples, axis=0)
-        print(f"Four busy ones: {', '.join(f'{rate:.1f}' for rate in rates)} frames a second, on {cores:.2f} cores")
+        print(f"{cameras} busy: {', '.join(f'{rate:.1f}' for rate in rates)} frames a second, on {cores:.2f} cores")
 
         with _camera(http, rtsp, "visit", scenes["visit"]) as loops:
             _settle(http)
@@ -193,7 +194,7 @@ def main(
             for came, again in pairwise(loops[first:])
         ]
         listed = ", ".join(f"{delay:.2f} s" if np.isfinite(delay) else "missed" for delay in delays)
-        print(f"Beside three busy ones, from a face's first frame to its webhook: {listed}")
+        print(f"Beside {cameras - 1} busy, from a face's first frame to its webhook: {listed}")
 
 
 if __name__ == "__main__":

@@ -176,6 +176,20 @@ def test_a_still_scene_is_hardly_analysed_and_a_face_in_it_stays_one_track(servi
     assert tracker.analysed < 16
 
 
+def test_a_tiny_face_that_comes_between_fine_searches_of_a_large_frame_and_stays_still_is_found(serving):
+    images = empty(2, (640, 360)) + pictures([(ADA, 3, 300, 200, 16)], size=(640, 360)) * 20
+    fed(tracker := Tracker(), serving, images)
+    (ended,) = tracker.finish(serving.judge("default"))
+    assert ended.track.start < 0.5 < 2 < ended.track.end
+
+
+def test_four_frames_of_a_large_face_are_enough(serving):
+    images = pictures([(ADA, 3, 20 + 5 * step, 20, 112) for step in range(20)], size=(320, 180))
+    fed(tracker := Tracker(early_names=False), serving, images)
+    (ended,) = tracker.finish(serving.judge("default"))
+    assert (len(ended.best), names([ended.track])) == (4, [ADA])
+
+
 def test_a_track_goes_on_when_the_model_changes(serving):
     recogniser = Recogniser.of(shipped.model("starter-lcpcm"))
     faces = {person: [serving.detector.find(np.asarray(picture(person)))[0].face] for person in PEOPLE[:6]}

@@ -71,7 +71,7 @@ def _locate(picture: Picture, detector: Detector, aligned: bool) -> list[Located
         )
     if picture.area <= _KEPT_WHOLE_PX:
         return found
-    return [Located((stored.compact if face.size_px > SIDE else stored.cut_out)(face), where) for face, where in found]
+    return [Located(stored.detached(face), where) for face, where in found]
 
 
 def _corrected(picture: Picture) -> Corrected:

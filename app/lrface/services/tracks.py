@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import IO, Literal, NamedTuple
 
 import cv2
@@ -31,7 +32,7 @@ from lrface.vision.tracking import Follower, Trail
 from lrface.vision.video import MAX_SECONDS, open_clip
 from lrface.vision.video_frame import Frame
 
-_CLIP_SECONDS = 0.09  # between the frames of a clip that are looked at
+_CLIP_SECONDS = 0.1  # between the frames of a clip that are looked at
 _DETECT_SECONDS = 0.13  # between searches of the whole frame. In the other frames the tracks lead to the faces
 # In a large frame, the smallest faces take most of a search's time and are the slowest to cross it.
 _LARGE_FRAME_PX, _QUICKLY_FOUND_PX, _FINE_SECONDS = 480 * 360, 24, 0.35
@@ -243,8 +244,5 @@ def read_clip(
 
 
 def _spaced(frames: Iterable[Frame]) -> Iterator[Frame]:
-    due = 0.0
-    for frame in frames:
-        if frame.time >= due:
-            due = frame.time + _CLIP_SECONDS
-            yield frame
+    """The first frame of each interval. The slack is for a clip of that very rate, whose times are rounded."""
+    return (next(same) for _, same in groupby(frames, lambda frame: math.floor(frame.time / _CLIP_SECONDS + 0.1)))

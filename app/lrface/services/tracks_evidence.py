@@ -60,14 +60,14 @@ class Evidence:
         rivals = [each for each in self._kept if each.moment == moment] or self._kept[BEST_FRAMES - 1 :]
         if rivals and merit <= rivals[0].merit:
             return
-        face = (stored.compact if located.face.size_px > SIDE else stored.cut_out)(located.face)
+        face = stored.detached(located.face)
         kept = [each for each in self._kept if not (rivals and each is rivals[0])]
         self._kept = sorted([*kept, _Kept(merit, moment, located._replace(face=face))], key=lambda each: -each.merit)
 
     def observations(self, judge: Judge) -> list[Observation]:
         """Best first. A frame is embedded once, and again only if the model has changed."""
-        same_model, self._mapping = self._mapping is judge.recogniser.mapping, judge.recogniser.mapping
-        if not same_model:
+        if self._mapping is not judge.recogniser.mapping:
+            self._mapping = judge.recogniser.mapping
             for each in self._kept:
                 each.observation = None
         due = [each for each in self._enough() if not each.observation]

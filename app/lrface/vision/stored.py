@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from lrface.vision.face import Face
+from lrface.vision.face import SIDE, Face
 
 MARGIN = 1 / 7
 SIZE = 144  # the 112 px crop and its margin
@@ -26,6 +26,11 @@ def cut_out(face: Face) -> Face:
         face.across,
         face.down,
     )
+
+
+def detached(face: Face) -> Face:
+    """The same face in few pixels, with all the detail that a network can use."""
+    return compact(face) if face.size_px > SIDE else cut_out(face)
 
 
 def encode(face: Face) -> bytes:
