@@ -1,5 +1,5 @@
 # docker compose up                          one service on SQLite, at 127.0.0.1:8000
-# docker compose --profile replicas up proxy two replicas on PostgreSQL, at 127.0.0.1:8080
+# docker compose --profile replicas up proxy two replicas on pgvector, at 127.0.0.1:8080
 services:
   lrface:
     build: .
@@ -16,6 +16,7 @@ services:
     environment:
       LRFACE_API_KEY: ${LRFACE_API_KEY:-}
       LRFACE_DATABASE_URL: postgresql://lrface@postgres/lrface
+      LRFACE_SEARCH: pgvector
       PGPASSWORD: ${POSTGRES_PASSWORD:-}
     networks:
       default: {aliases: [replicas]} # the name in deploy/nginx.conf
@@ -28,7 +29,9 @@ services:
 
   postgres:
     profiles: [replicas]
-    image: postgres:17
+    image: pgvector/pgvector:pg17
+    command: ["-c", "shared_buffers=1GB"] # holds what a search among a million people compares
+    shm_size: 256mb
     environment:
       POSTGRES_USER: lrface
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-} # PostgreSQL refuses to start without one

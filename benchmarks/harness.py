@@ -45,6 +45,10 @@ class Server:
         main = psutil.Process(self.pid)
         return float(max(each.memory_info().rss for each in [main, *main.children()]) / 1e6)
 
+    def peak_megabytes(self) -> float:
+        """Of a server with one worker, since its start."""
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1e6
+
     def command(self, *words: object) -> None:
         command = [sys.executable, "-m", "lrface", *map(str, words)]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
@@ -79,18 +83,20 @@ def _running(words: list[str], settings: dict[str, str]) -> Iterator[Server]:
 
 
 @contextmanager
-def scratch_database(postgres: str | None) -> Iterator[str | None]:
-    """The URL of an empty database on that server, which is dropped afterwards. None stands for SQLite."""
+def scratch_database(postgres: str | None, keep: str | None = None) -> Iterator[str | None]:
+    """The URL of a database on that server, which is dropped unless it has a name to `keep`. None stands for SQLite."""
     if not postgres:
         yield None
         return
-    name = f"lrface_benchmark_{uuid.uuid4().hex}"
+    name = "lrface_benchmark_" + re.sub(r"\W", "_", (keep or uuid.uuid4().hex).lower())
     with psycopg.connect(postgres, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        with suppress(psycopg.errors.DuplicateDatabase):
+            connection.execute(f"CREATE DATABASE {name}")
         try:
             yield urlsplit(postgres)._replace(path=name).geturl()
         finally:
-            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            if not keep:
+                connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @contextmanager

@@ -67,6 +67,11 @@ def postgres():
     server.close()
 
 
+@pytest.fixture
+def pgvector_url(postgres):
+    return postgres_support.with_pgvector(postgres.new_database())
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
     return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None

@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     workers: int | None = Field(None, ge=1)
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".lrface")
     database_url: SecretStr | None = None
+    search: Literal["memory", "pgvector"] = "memory"
     api_key: SecretStr | None = None
     url: str | None = None
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
@@ -77,6 +78,12 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: object) -> object:
         return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _can_search(self) -> Self:
+        if self.search == "pgvector" and not self.database_url:
+            raise ValueError("LRFACE_SEARCH=pgvector needs LRFACE_DATABASE_URL")
+        return self
 
     @model_validator(mode="after")
     def _can_notify(self) -> Self:

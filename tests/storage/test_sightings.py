@@ -10,16 +10,21 @@ from lrface.client import Client
 from lrface.errors import LrfaceError
 from lrface.storage import backup
 from tests.support.faces import PEOPLE, photo, tiny
+from tests.support.postgres import with_pgvector
 from tests.support.service import Service, error_of, until
 from tests.support.storage import all_bytes, context_of
 
 ANN, BOB, STRANGER, OTHER = PEOPLE[0], PEOPLE[1], PEOPLE[20], PEOPLE[25]
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", "postgresql", "pgvector"])
 def site(request, tmp_path_factory):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    service = Service(tmp_path_factory.mktemp("site"), database_url=url).start()
+    url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+    search = "pgvector" if request.param == "pgvector" else None
+    service = Service(
+        tmp_path_factory.mktemp("site"), database_url=with_pgvector(url) if search else url, search=search
+    )
+    service.start()
     yield service
     service.kill()
 
@@ -51,7 +56,7 @@ def test_only_what_is_asked_for_is_recorded_and_the_gallery_is_not_written(site,
     assert client.sightings() == recorded.sightings
 
 
-@pytest.mark.parametrize("site", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("site", ["postgresql", "pgvector"], indirect=True)
 def test_a_sighting_does_not_wait_for_a_write_to_the_gallery(site, client):
     with context_of(site) as context, context.database.write():
         assert seen(client, ANN).subject == ANN

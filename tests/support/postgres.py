@@ -15,8 +15,16 @@ from tests.support.service import free_port, require, until
 
 
 def programs():
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    found = shutil.which("initdb", path=os.environ.get("POSTGRES_BIN"))
+    found = found or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     return found and Path(found).resolve().parent
+
+
+def with_pgvector(url):
+    with psycopg.connect(url) as connection:
+        found = connection.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone()
+    require(found, "POSTGRES_BIN, of a PostgreSQL with pgvector")
+    return url
 
 
 def live_bytes(url):

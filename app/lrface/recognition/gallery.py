@@ -9,6 +9,10 @@ import numpy as np
 from lrface.arrays import Array
 from lrface.recognition.mapping import templates
 
+# A confirmed frame shares its camera, light and blur with every stranger at that door, which the calibration, made on
+# portraits, does not expect. Shortening its vector by this holds the stranger rate: see benchmarks/corrections.py.
+SIGHTING_TRUST = 0.8
+
 
 class Shortlist(NamedTuple):
     """The nearest people to each query, best first."""
@@ -19,8 +23,22 @@ class Shortlist(NamedTuple):
     vectors: Array  # queries x k x dimension: each person's pooled template
     several_photos: Mapping[int, Array]  # by id, for those who have more than one
 
+    @classmethod
+    def joined(cls, each: Sequence["Shortlist"]) -> "Shortlist":
+        """Of several batches of queries, cut to the shortest."""
+        k = min(part.ids.shape[1] for part in each)
+        return cls(
+            np.vstack([part.ids[:, :k] for part in each]),
+            np.vstack([part.cosines[:, :k] for part in each]),
+            [names[:k] for part in each for names in part.names],
+            np.vstack([part.vectors[:, :k] for part in each]),
+            {person: photos for part in each for person, photos in part.several_photos.items()},
+        )
+
 
 class Gallery(Protocol):
+    """What every way of searching gives: exactly, in a worker's memory, or in the database."""
+
     def __len__(self) -> int: ...
 
     def search(self, queries: Array, k: int) -> Shortlist: ...

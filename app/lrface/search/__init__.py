@@ -1,1 +1,1 @@
-"""Nearest-neighbour search over the gallery's vectors."""
+"""Nearest neighbours by id, in memory or with pgvector. Neither knows anything of people."""

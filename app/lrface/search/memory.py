@@ -11,13 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lrface.arrays import Array, batches
-from lrface.search.index import Neighbours
 
 SEGMENT_ROWS = 32_768
 _ALIVE = np.iinfo(np.int64).max
 _QUERIES_AT_ONCE = 64
 _MOST_SPARE_CANDIDATES = 64  # asked for in place of dead rows
 _SCAN_BLOCK = 64  # twice as fast as the default of 32
+
+
+class Neighbours(NamedTuple):
+    ids: Array  # queries x k, best first
+    similarities: Array  # their inner products with the query
 
 
 class _Segment:
@@ -85,6 +89,7 @@ class MemoryIndex:
         return self._view.size
 
     def update(self, removed: Iterable[int], ids: Sequence[int], vectors: Array) -> None:
+        """Remove some ids and add some, as one step. To change a vector, do both."""
         version = self._view.version + 1
         for each in removed:
             if (place := self._places.pop(each, None)) is not None:
@@ -135,6 +140,7 @@ class MemoryIndex:
         return Neighbours(*map(np.vstack, zip(*found, strict=True)))
 
     def vectors(self, ids: Array) -> Array:
+        """So that nobody need keep a second copy. Not during an update."""
         places = [self._places[each] for each in ids.ravel().tolist()]
         if len(self._segments) == 1:
             rows = self._segments[self._tail].vectors[[place % SEGMENT_ROWS for place in places]]

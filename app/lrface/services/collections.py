@@ -6,7 +6,7 @@ from lrface.errors import ConflictError, NotFoundError
 from lrface.schemas.gallery import Collection, CollectionChange, Collections
 from lrface.services import erasing, sightings, videos
 from lrface.services.context import Context
-from lrface.storage import collection_settings, subjects
+from lrface.storage import collection_settings, search_sets, subjects
 from lrface.storage.database import read_state
 from lrface.storage.sightings import Filter
 
@@ -47,6 +47,8 @@ def change_collection(context: Context, name: str, change: CollectionChange) -> 
                 raise ConflictError("collection_exists", "A collection of that name exists already.")
             subjects.rename_collection(write, name, change.name)
             collection_settings.rename(write, name, change.name)
+            if write.state.search != "memory":
+                search_sets.rename(write.connection, name, change.name)
         return _collection(write.connection, change.name or name)
 
 

@@ -2,32 +2,30 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection
 
 from lrface.arrays import Array, batches
 from lrface.errors import UnavailableError
 from lrface.recognition.backbone import Backbone
-from lrface.recognition.mapping import templates
+from lrface.recognition.gallery import Gallery
 from lrface.recognition.model import Model
 from lrface.recognition.recogniser import Recogniser
 from lrface.schemas.training import ModelRef
 from lrface.search.memory import MemoryIndex
+from lrface.search.sketches import Sketches
 from lrface.services import loading
 from lrface.services.deciding import Judge
-from lrface.services.people_index import PeopleIndex
+from lrface.services.people_index import PeopleIndex, update_all
+from lrface.services.stored_people import StoredPeople, caught_up_sketches
 from lrface.settings import Settings
-from lrface.storage import collection_settings, corrections, faces, vectors
+from lrface.storage import collection_settings, corrections, faces, search_sets, vectors
 from lrface.storage.database import EVERYONE, KEPT_REVISIONS, SETTINGS, Database, State, read_state
 from lrface.vision.detector import Detector
 
-# A confirmed frame shares its camera, light and blur with every stranger at that door, which the calibration, made on
-# portraits, does not expect. Shortening its vector by this holds the stranger rate: see benchmarks/corrections.py.
-SIGHTING_TRUST = 0.8
 _CHANGES_A_READ = 5000
 _LOADING_SECONDS = 60  # how long a request waits while another loads the gallery
 
@@ -48,7 +46,7 @@ class Serving:
     backbone: Backbone | None
     recogniser: Recogniser
     detector: Detector
-    indexes: dict[str, PeopleIndex]
+    indexes: Mapping[str, Gallery]
     strictness: Strictness
     # Expired faces are left out here, since their erasure may have to wait for the database.
     read_at: float
@@ -58,7 +56,7 @@ class Serving:
     def model_ref(self) -> ModelRef:
         return ModelRef(id=self.state.model_id, method=self.model.card.method)
 
-    def index(self, collection: str) -> PeopleIndex:
+    def index(self, collection: str) -> Gallery:
         return self.indexes.get(collection) or PeopleIndex(MemoryIndex(sum(self.recogniser.mapping.parts)))
 
     def judge(self, collection: str, stranger_rate: float | None = None) -> Judge:
@@ -77,6 +75,8 @@ class GalleryCache:
         self._providers = settings.providers
         self._stranger_rate = settings.stranger_rate
         self._lock = threading.Lock()
+        self._in_memory: dict[str, PeopleIndex] = {}
+        self._sketches: dict[int, Sketches] = {}
         self._serving: Serving | None = None
 
     def if_ready(self) -> Serving | None:
@@ -125,17 +125,36 @@ class GalleryCache:
             strictness = old.strictness
         else:
             strictness = self._strictness(connection, state, recogniser)
-        new = Serving(
-            state, model, backbone, recogniser, detector, {}, strictness, now, faces.next_expiry(connection, now)
-        )
-        if old and EVERYONE not in changed:
-            new.indexes.update(old.indexes)
-            for batch in batches(list(changed), _CHANGES_A_READ):
-                _apply(new, batch, vectors.people(connection, state.space, batch, now))
+        parts, next_expiry = recogniser.mapping.parts, faces.next_expiry(connection, now)
+        if state.search == "pgvector":
+            indexes = self._in_database(connection, state.space, parts, changed)
         else:
-            for people in vectors.everyone(connection, state.space, now):
-                _apply(new, [], people)
-        return new
+            indexes = self._in_this_process(connection, state.space, parts, changed, now)
+        return Serving(state, model, backbone, recogniser, detector, indexes, strictness, now, next_expiry)
+
+    def _in_database(
+        self, connection: Connection, space: str, parts: tuple[int, ...], changed: set[int]
+    ) -> Mapping[str, Gallery]:
+        sets = search_sets.by_collection(connection, space)
+        self._in_memory, self._sketches = {}, caught_up_sketches(connection, sets.values(), self._sketches, changed)
+        return {
+            collection: StoredPeople(self._database, space, parts, collection, size, self._sketches.get(set_id))
+            for collection, (set_id, size) in sets.items()
+        }
+
+    def _in_this_process(
+        self, connection: Connection, space: str, parts: tuple[int, ...], changed: set[int], now: float
+    ) -> Mapping[str, Gallery]:
+        if EVERYONE in changed:
+            indexes: dict[str, PeopleIndex] = {}
+            for people in vectors.everyone(connection, space, now):
+                update_all(indexes, [], people, parts)
+        else:
+            indexes = dict(self._in_memory)
+            for batch in batches(list(changed), _CHANGES_A_READ):
+                update_all(indexes, batch, vectors.people(connection, space, batch, now), parts)
+        self._in_memory, self._sketches = indexes, {}
+        return indexes
 
     def _strictness(self, connection: Connection, state: State, recogniser: Recogniser) -> Strictness:
         calibrations = collection_settings.calibrations_for(connection, state.space)
@@ -146,31 +165,9 @@ class GalleryCache:
 
 def _changes(connection: Connection, old: Serving | None, state: State, now: float) -> set[int]:
     """The people who are no longer as `old` has them."""
-    if not old or old.state.space != state.space or not 0 <= state.revision - old.state.revision < KEPT_REVISIONS:
+    if not old or (old.state.space, old.state.search) != (state.space, state.search):
+        return {EVERYONE}
+    if not 0 <= state.revision - old.state.revision < KEPT_REVISIONS:
         return {EVERYONE}
     changed = vectors.changed_since(connection, old.state.revision)
     return changed | faces.people_expiring(connection, old.read_at, now) if old.next_expiry <= now else changed
-
-
-def _apply(serving: Serving, removed: list[int], people: vectors.People) -> None:
-    photos, pooled = people.vectors, templates(people.vectors, people.starts, serving.recogniser.mapping.parts)
-    starts = people.starts.tolist()
-    counts = np.diff(people.starts, append=len(photos)).tolist()
-    if people.from_sighting.any():
-        trust = np.where(people.from_sighting, SIGHTING_TRUST, 1).astype(np.float32)
-        mean_trust = np.add.reduceat(trust, people.starts) / np.array(counts, np.float32)
-        photos, pooled = photos * trust[:, None], pooled * mean_trust[:, None]
-    rows_of = defaultdict(list)
-    for row, collection in enumerate(people.collections):
-        rows_of[collection].append(row)
-    for collection in {*rows_of, *(serving.indexes if removed else ())}:
-        rows, index = rows_of[collection], serving.index(collection)
-        # Copies, since a view would keep the whole batch in memory.
-        several_photos = {
-            people.ids[row]: photos[starts[row] : starts[row] + counts[row]].copy() for row in rows if counts[row] > 1
-        }
-        index.update(removed, {people.ids[row]: people.names[row] for row in rows}, pooled[rows], several_photos)
-        if len(index):
-            serving.indexes[collection] = index
-        else:
-            serving.indexes.pop(collection, None)

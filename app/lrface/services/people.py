@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table
 
 from lrface.arrays import Array, batches
 from lrface.errors import ConflictError, NotFoundError
+from lrface.recognition.gallery import SIGHTING_TRUST
 from lrface.schemas.gallery import (
     Faces,
     Metadata,
@@ -20,7 +21,7 @@ from lrface.schemas.gallery import (
 from lrface.schemas.sightings import ExportedSighting, PersonExport
 from lrface.services.context import Context
 from lrface.services.enrolling import MAX_FACES_A_PERSON, require_room
-from lrface.services.gallery_cache import SIGHTING_TRUST, Serving
+from lrface.services.gallery_cache import Serving
 from lrface.storage import (
     corrections,
     faces,

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from lrface.arrays import Array
 from lrface.recognition.gallery import Shortlist
-from lrface.search.index import Index, Neighbours
+from lrface.search.memory import MemoryIndex, Neighbours
+from lrface.storage.vectors import People
 
 
 class PeopleIndex:
-    def __init__(self, engine: Index) -> None:
+    def __init__(self, engine: MemoryIndex) -> None:
         self._engine = engine
         self._lock = threading.Lock()
         self._names: dict[int, str] = {}
@@ -43,3 +44,16 @@ class PeopleIndex:
         names = [[self._names[each] for each in row] for row in ids]
         several = {each: self._several_photos[each] for row in ids for each in row if each in self._several_photos}
         return Shortlist(found.ids, found.similarities, names, self._engine.vectors(found.ids), several)
+
+
+def update_all(indexes: dict[str, PeopleIndex], removed: Sequence[int], people: People, parts: Sequence[int]) -> None:
+    """`indexes` has one for each collection with anybody in it."""
+    (photos, pooled), rows_of = people.pooled(parts), people.rows_by_collection()
+    for collection in {*rows_of, *(indexes if removed else ())}:
+        rows, index = rows_of.get(collection, []), indexes.get(collection) or PeopleIndex(MemoryIndex(sum(parts)))
+        names = {people.ids[row]: people.names[row] for row in rows}
+        index.update(removed, names, pooled[rows], {each: photos[each] for each in names.keys() & photos.keys()})
+        if len(index):
+            indexes[collection] = index
+        else:
+            indexes.pop(collection, None)

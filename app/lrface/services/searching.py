@@ -1,7 +1,10 @@
 """Find people by a part of their name or metadata, typed without care for case, accents or underscores."""
 
+import heapq
+import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import count
 
 from pydantic import JsonValue
 
@@ -18,13 +21,21 @@ _PLAIN = dict.fromkeys(range(0x300, 0x370), "") | {
 def search(context: Context, collection: str, text: str, offset: int, limit: int) -> Subjects:
     wanted = _folded(text)
     with context.database.read() as connection:
-        found = sorted(
+        found = (
             (person.name.casefold(), person.name, person.id)
-            for person in lookups.everybody(connection, collection)
+            for person in lookups.possibly_mentioning(connection, collection, _longest_word(wanted))
             if any(wanted in _folded(each) for each in (person.name, *_values(person.metadata)))
         )
-        shown = {subject_id: name for _, name, subject_id in found[offset : offset + limit]}
-        return Subjects(subjects=lookups.summaries(connection, shown), total=len(found))
+        # Counted as they pass, so that only the first are held.
+        counter = count()
+        first = heapq.nsmallest(offset + limit, (each for each, _ in zip(found, counter, strict=False)))
+        shown = {subject_id: name for _, name, subject_id in first[offset:]}
+        return Subjects(subjects=lookups.summaries(connection, shown), total=next(counter))
+
+
+def _longest_word(folded: str) -> str:
+    """Of plain letters and digits, since a space may be stored as an underscore."""
+    return max(re.findall("[a-z0-9]*", folded), key=len)
 
 
 def _folded(text: str) -> str:

@@ -16,7 +16,7 @@ from lrface.vision import stored
 from lrface.vision.decode import Picture
 from lrface.vision.face import Face
 
-_MOST_SEARCHED = 50_000
+_MOST_SCORED = 2000  # twice the longest reply, since scores do not quite rank as cosines do
 _ERASED_AT_ONCE, _EMBEDDED_AT_ONCE = 100, 20  # between which other writers, and other chores, get their turn
 _DAY = 86400
 
@@ -55,19 +55,19 @@ def search(
 ) -> Resemblances:
     photo, _ = identifying.reference_from(serving, picture, aligned)
     with context.database.read() as connection:
-        ids, probes = sightings.probes(connection, wanted, serving.state.space, _MOST_SEARCHED)
+        ids, probes, searched = sightings.nearest(connection, wanted, serving.state.space, photo[0], _MOST_SCORED)
     if not ids:
         return Resemblances(results=[], searched=0)
     judge = serving.judge(wanted.collection).against(photo)
     # Every sighting is one more chance for a stranger, so they share the rate.
-    verdicts = judge.recogniser.decide(probes, judge.gallery, judge.stranger_rate / len(ids))
+    verdicts = judge.recogniser.decide(probes, judge.gallery, judge.stranger_rate / searched)
     best = dict(sorted(zip(ids, verdicts, strict=True), key=lambda each: -each[1].leads[0].score)[:limit])
     with context.database.read() as connection:
         results = [
             Resemblance(sighting=each, same=not best[each.id].reason, score=round(best[each.id].leads[0].score, 3))
             for each in sightings.describe(connection, list(best))
         ]
-    return Resemblances(results=results, searched=len(ids))
+    return Resemblances(results=results, searched=searched)
 
 
 def group_unknown(context: Context, serving: Serving, wanted: Filter, offset: int, limit: int) -> Groups:

@@ -11,9 +11,9 @@ from lrface.recognition import shipped
 from lrface.recognition.mapping import Mapping, templates
 from lrface.recognition.model import Model
 from lrface.recognition.recogniser import Recogniser
-from lrface.services import loading
+from lrface.services import indexing, loading
 from lrface.services.context import Context
-from lrface.storage import corrections, models, sightings, vectors
+from lrface.storage import corrections, models, search_sets, sightings, vectors
 from lrface.storage.database import Write, read_state
 from lrface.vision import stored
 
@@ -112,6 +112,7 @@ def _project(context: Context, space: str, mapping: Mapping, progress: Callable[
             vectors.put(write, space, list(compress(crops, wanted)), embedded[wanted])
         after, done = max(crops), done + len(crops)
         progress(done / max(done, total))
+    indexing.prepare_space(context, space)
     with context.database.read() as connection:
         frames = {each: sightings.frames_of(connection, each) for each, _ in corrections.all_rejections(connection)}
     return {sighting_id: rejected_vector(mapping, own) for sighting_id, own in frames.items()}
@@ -122,6 +123,8 @@ def _project_stragglers(write: Write, space: str, mapping: Mapping, rejected: di
     while crops := vectors.unprojected(write.connection, space, after, _BATCH):
         vectors.put(write, space, list(crops), mapping.gallery([stored.decode(jpeg) for jpeg in crops.values()]))
         after = max(crops)
+    if write.state.search != "memory":
+        search_sets.fill_all(write.connection, space)
     for sighting_id, subject_id in corrections.all_rejections(write.connection):
         if sighting_id not in rejected:
             rejected[sighting_id] = rejected_vector(mapping, sightings.frames_of(write.connection, sighting_id))
@@ -134,6 +137,7 @@ def rejected_vector(mapping: Mapping, frames: Sequence[sightings.Frame]) -> Arra
 
 
 def _tidy(context: Context) -> None:
+    indexing.drop_other_spaces(context)
     after: int | None = 0
     while after is not None:
         with context.database.write() as write:

@@ -12,7 +12,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from lrface.errors import ConflictError
-from lrface.storage import access, backup_checks, jobs, tables
+from lrface.storage import access, backup_checks, jobs, search_sets, search_sightings, tables
 from lrface.storage.database import EVERYONE, Database, Write, read_state
 from lrface.storage.places import PLACES
 
@@ -36,7 +36,7 @@ def save(database: Database, path: Path) -> None:
                 for table in (*CONTENT, *ACCESS):
                     _copy(source, write.connection, table)
                 _erase_left_out(source, write)
-                write.set_state(**asdict(read_state(source)))
+                write.set_state(**asdict(read_state(source)) | {"search": "memory"})
         with closing(sqlite3.connect(draft)) as connection:
             connection.execute("PRAGMA journal_mode=DELETE")
         backup_checks.seal(draft)
@@ -79,7 +79,12 @@ def restore(database: Database, backup: Database, replace: bool) -> None:
         _restore_access(source, target, in_use)
         state = read_state(source)
         next_id = max(state.next_id, write.state.next_id)
-        write.set_state(**{**asdict(state), "revision": write.state.revision, "next_id": next_id})
+        own = {"revision": write.state.revision, "next_id": next_id, "search": write.state.search}
+        write.set_state(**asdict(state) | own)
+        if write.state.search != "memory":
+            search_sets.clear(target)
+            search_sets.fill_all(target, state.space)
+            search_sightings.fill_all(target)
         write.changed([EVERYONE])
     database.purge_log()
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -39,6 +39,7 @@ class State:
     model_id: str
     backbone_id: str | None
     detector_id: str | None
+    search: Literal["memory", "filling", "pgvector"]  # while filling, pgvector's tables are written and not yet read
 
 
 _STATE_COLUMNS = [column for column in tables.state.c if column.name != "id"]
@@ -79,6 +80,11 @@ class Write:
         if self._changed:
             rows = [{"revision": revision, "subject_id": subject_id} for subject_id in self._changed]
             self.connection.execute(sql.insert(tables.changes), rows)
+        if self._updates.get("search", self.state.search) != "memory":
+            from lrface.storage import search_sets  # which builds on this module
+
+            space = self._updates.get("space", self.state.space)
+            search_sets.refresh(self.connection, space, list(self._changed - {EVERYONE, SETTINGS}))
         if revision % 100 == 0:
             self.connection.execute(
                 sql.delete(tables.changes).where(tables.changes.c.revision < revision - KEPT_REVISIONS)

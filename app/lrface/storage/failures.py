@@ -11,8 +11,9 @@ from lrface.errors import DiskFullError, LrfaceError, UnavailableError
 
 BUSY, DAMAGED, UNAVAILABLE = "database_busy", "damaged_data", "database_unavailable"
 _PG_DISK_FULL, _PG_LOCK_TIMEOUT = "53100", "55P03"
-# Not operational errors to the driver: a standby, a transaction left idle, a missing right, and no usable schema.
-_PG_REFUSALS = ("25006", "25P03", "42501", "3F000")
+# Not operational errors to the driver: a standby, a transaction left idle, a missing right, no usable schema, and
+# a table that went when pgvector was turned off.
+_PG_REFUSALS = ("25006", "25P03", "42501", "3F000", "42P01")
 _SQLITE_PRIMARY_CODE = 0xFF
 
 

@@ -4,10 +4,12 @@ Its writers take turns among themselves. They neither hold the gallery's state r
 A write to the gallery may go on to take the ledger too, and never the other way round.
 """
 
+from functools import cached_property
+
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from lrface.storage.tables import ledger_vault
+from lrface.storage.tables import ledger_vault, state
 
 _LOCK = 0x6C7267
 
@@ -20,8 +22,12 @@ class Ledger:
         if connection.dialect.name != "sqlite":
             connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_LOCK)))
 
+    @cached_property
+    def feeds_pgvector(self) -> bool:
+        """Whoever turns that on or off holds the ledger."""
+        return bool(self.connection.scalar(sql.select(state.c.search)) != "memory")
+
     def new_id(self) -> int:
         """For a slot of its vault, whose rows are never deleted."""
-        highest = self.connection.scalar(sql.select(sql.func.max(ledger_vault.c.id))) or 0
-        self._last_id = max(self._last_id, highest) + 1
+        self._last_id = 1 + (self._last_id or self.connection.scalar(sql.select(sql.func.max(ledger_vault.c.id))) or 0)
         return self._last_id

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -10,14 +10,17 @@ import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
+from lrface.arrays import Array
 from lrface.recognition.mapping import Probes
 from lrface.schemas.sightings import Sighting, Sightings
-from lrface.storage import places, subjects, vault
+from lrface.storage import places, search_sightings, subjects, vault
+from lrface.storage.database import read_state
 from lrface.storage.ledger import Ledger
 from lrface.storage.tables import ledger_vault, rejections, sighting_frames, sightings
 from lrface.storage.vectors import read_vector, vector_bytes
 
 _NEWEST_FIRST = sightings.c.started_at.desc(), sightings.c.id
+_MOST_READ = 50_000  # vectors, for one search
 
 
 class Frame(NamedTuple):
@@ -29,6 +32,12 @@ class Appearance(NamedTuple):
     frames: list[Frame]  # the best first
     probe: Probes  # all of them fused into one row
     space: str
+
+
+class Nearest(NamedTuple):
+    ids: list[str]
+    probes: Probes
+    searched: int
 
 
 class Filter(NamedTuple):
@@ -68,6 +77,7 @@ def add(ledger: Ledger, sighting_id: str, appearance: Appearance, **values: Any)
     row = {"id": sighting_id, "confirmed": False, "recorded_at": time.time(), "size_px": appearance.frames[0].size_px}
     row |= _put_probe(ledger, appearance.probe, appearance.space)
     ledger.connection.execute(sql.insert(sightings), row | values)
+    _make_searchable(ledger, sighting_id, appearance.probe)
     _put_frames(ledger, sighting_id, appearance.frames)
 
 
@@ -85,6 +95,12 @@ def set_appearance(ledger: Ledger, sighting_id: str, appearance: Appearance) -> 
 def set_probe(ledger: Ledger, sighting_id: str, probe: Probes, space: str) -> None:
     vault.LEDGER_VECTORS.erase(ledger, sql.select(sightings.c.vector_slot).where(sightings.c.id == sighting_id))
     update(ledger, sighting_id, **_put_probe(ledger, probe, space))
+    _make_searchable(ledger, sighting_id, probe)
+
+
+def _make_searchable(ledger: Ledger, sighting_id: str, probe: Probes) -> None:
+    if ledger.feeds_pgvector:
+        search_sightings.put(ledger.connection, [sighting_id], probe.vectors)
 
 
 def _put_probe(ledger: Ledger, probe: Probes, space: str) -> dict[str, Any]:
@@ -138,11 +154,14 @@ def _described(row: Any, names: dict[int, str], rejected: list[int]) -> Sighting
     )
 
 
+def _count(connection: Connection, which: Iterable[ColumnElement[bool]]) -> int:
+    return connection.execute(sql.select(sql.func.count()).select_from(sightings).where(*which)).scalar_one()
+
+
 def page(connection: Connection, wanted: Filter, offset: int, limit: int) -> Sightings:
-    ids = sql.select(sightings.c.id).where(*_matching(connection, wanted))
-    shown = connection.scalars(ids.order_by(*_NEWEST_FIRST).offset(offset).limit(limit)).all()
-    total = connection.scalar(sql.select(sql.func.count()).select_from(ids.subquery()))
-    return Sightings(sightings=describe(connection, shown), total=total)
+    which = list(_matching(connection, wanted))
+    ids = sql.select(sightings.c.id).where(*which).order_by(*_NEWEST_FIRST).offset(offset).limit(limit)
+    return Sightings(sightings=describe(connection, connection.scalars(ids).all()), total=_count(connection, which))
 
 
 def times(connection: Connection, wanted: Filter) -> Iterator[tuple[int, float, float]]:
@@ -154,11 +173,27 @@ def times(connection: Connection, wanted: Filter) -> Iterator[tuple[int, float, 
 
 def probes(connection: Connection, wanted: Filter, space: str, limit: int) -> tuple[list[str], Probes]:
     """The newest. Those whose vectors are still another model's are set aside."""
-    query = sql.select(sightings.c.id, sightings.c.quality, ledger_vault.c.data).order_by(*_NEWEST_FIRST).limit(limit)
-    query = query.where(ledger_vault.c.id == sightings.c.vector_slot, sightings.c.space == space)
-    rows = connection.execute(query.where(*_matching(connection, wanted))).all()
-    vectors = np.array([read_vector(row.data) for row in rows])
-    return [row.id for row in rows], Probes(vectors, np.array([row.quality for row in rows]))
+    return _probes(connection, [sightings.c.space == space, *_matching(connection, wanted)], limit)
+
+
+def _probes(connection: Connection, which: Sequence[ColumnElement[bool]], limit: int) -> tuple[list[str], Probes]:
+    data = sql.select(ledger_vault.c.data).where(ledger_vault.c.id == sightings.c.vector_slot).scalar_subquery()
+    query = sql.select(sightings.c.id, sightings.c.quality, data).where(*which).order_by(*_NEWEST_FIRST).limit(limit)
+    if not (rows := connection.execute(query).all()):
+        return [], Probes(np.empty((0, 0), np.float32), np.empty(0))
+    ids, quality, vectors = zip(*rows, strict=True)
+    return list(ids), Probes(read_vector(b"".join(vectors)).reshape(len(ids), -1), np.array(quality))
+
+
+def nearest(connection: Connection, wanted: Filter, space: str, photo: Array, limit: int) -> Nearest:
+    """By their inner products with a gallery vector. Without pgvector, among the newest."""
+    which = [sightings.c.space == space, *_matching(connection, wanted)]
+    if read_state(connection).search == "pgvector":
+        ids = search_sightings.nearest(connection, which, photo, limit)
+        return Nearest(*_probes(connection, [sightings.c.id.in_(ids)], limit), _count(connection, which))
+    ids, found = _probes(connection, which, _MOST_READ)
+    rows = np.argsort(-(found.vectors @ photo))[:limit].tolist() if ids else []
+    return Nearest([ids[row] for row in rows], found.take(rows), len(ids))
 
 
 def in_other_spaces(connection: Connection, space: str, limit: int) -> list[str]:

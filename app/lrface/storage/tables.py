@@ -20,7 +20,7 @@ from sqlalchemy import (
     false,
 )
 
-SCHEMA_VERSION = "0003"
+SCHEMA_VERSION = "0004"
 metadata = MetaData()
 # Only an INTEGER key is SQLite's row id. Ids come from state.next_id, so none is ever reused.
 _Id = BigInteger().with_variant(Integer(), "sqlite")
@@ -48,6 +48,7 @@ state = Table(
     _required("model_id", Text),
     Column("backbone_id", Text),
     Column("detector_id", Text),
+    Column("search", Text, nullable=False, server_default="memory"),
 )
 changes = Table("changes", metadata, _key("revision"), _key("subject_id"))
 
@@ -183,6 +184,7 @@ sightings = Table(
     _required("space", Text),
     _required("vector_slot", BigInteger),
     Index("sightings_by_time", "collection", "started_at"),
+    Index("sightings_by_end", "collection", "ended_at"),
     Index("sightings_by_subject", "subject_id", "recorded_at"),
     Index("sightings_by_age", "recorded_at"),
     Index("sightings_by_space", "space"),

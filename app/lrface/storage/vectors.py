@@ -1,5 +1,6 @@
 """Each face's vector in a model's space, and the reads that keep a worker's index current."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from lrface.arrays import Array
+from lrface.recognition.gallery import SIGHTING_TRUST
+from lrface.recognition.mapping import templates
 from lrface.storage import places, vault
 from lrface.storage.database import Write
 from lrface.storage.faces import UNEXPIRED, WITH_CROP
@@ -17,6 +20,7 @@ from lrface.storage.tables import changes, crop_vault, faces, subjects, vector_v
 _FLOAT = np.dtype("<f4")
 _IDS_A_READ = 50_000
 _IN_SPACE = (vectors.c.face_id == faces.c.id) & (vectors.c.space == sql.bindparam("space"))
+UNPROJECTED = ~sql.exists().where(_IN_SPACE)
 _WITH_DATA = vector_vault.c.id == vectors.c.slot
 _PEOPLE = (
     sql.select(subjects.c.id, subjects.c.collection, names.c.data, vector_vault.c.data, faces.c.from_sighting)
@@ -36,6 +40,27 @@ class People(NamedTuple):
     vectors: Array  # a row a face, person after person
     starts: Array  # the first row of each person
     from_sighting: Array  # for each row
+
+    def pooled(self, parts: Sequence[int]) -> tuple[dict[int, Array], Array]:
+        """As they are searched: by id, the photos of those who have several; and a template a person."""
+        photos, pooled = self.vectors, templates(self.vectors, self.starts, parts)
+        counts = np.diff(self.starts, append=len(photos))
+        if self.from_sighting.any():
+            trust = np.where(self.from_sighting, SIGHTING_TRUST, 1).astype(np.float32)
+            mean_trust = np.add.reduceat(trust, self.starts) / counts.astype(np.float32)
+            photos, pooled = photos * trust[:, None], pooled * mean_trust[:, None]
+        # Copies, since a view would keep the whole batch in memory.
+        several = np.flatnonzero(counts > 1).tolist()
+        return {self.ids[row]: photos[self.starts[row] :][: counts[row]].copy() for row in several}, pooled
+
+    def rows_by_collection(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, collection in enumerate(self.collections):
+            rows[collection].append(row)
+        return rows
+
+
+NOBODY = People([], [], [], np.empty((0, 0), _FLOAT), np.empty(0, int), np.empty(0, bool))
 
 
 def read_vector(data: bytes) -> Array:
@@ -64,7 +89,7 @@ def of_faces(connection: Connection, space: str, face_ids: Sequence[int]) -> dic
 def unprojected(connection: Connection, space: str, after: int, limit: int) -> dict[int, bytes]:
     """The crops of the next faces that have no vector in this space."""
     query = sql.select(faces.c.id, crop_vault.c.data).join_from(faces, crop_vault, WITH_CROP)
-    query = query.where(faces.c.id > after, ~sql.exists().where(_IN_SPACE)).order_by(faces.c.id).limit(limit)
+    query = query.where(faces.c.id > after, UNPROJECTED).order_by(faces.c.id).limit(limit)
     return {face_id: vault.unpadded(data) for face_id, data in connection.execute(query, {"space": space})}
 
 
@@ -103,7 +128,7 @@ def everyone(connection: Connection, space: str, now: float) -> Iterator[People]
 
 def _people(rows: Sequence[Sequence[object]]) -> People:
     if not rows:
-        return People([], [], [], np.empty((0, 0), _FLOAT), np.empty(0, int), np.empty(0, bool))
+        return NOBODY
     ids, collections, stored_names, data, from_sighting = zip(*rows, strict=True)
     starts = np.flatnonzero(np.diff(ids, prepend=0))
     firsts = starts.tolist()

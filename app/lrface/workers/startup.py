@@ -3,7 +3,7 @@
 import logging
 from contextlib import ExitStack, closing
 
-from lrface.services import access, erasing, jobs, models, networks, pruning, videos
+from lrface.services import access, erasing, indexing, jobs, models, networks, pruning, videos
 from lrface.services.context import Context
 from lrface.services.switching import switch
 from lrface.settings import Settings
@@ -32,6 +32,7 @@ def prepare(settings: Settings) -> ExitStack:
                 _log.warning(advice)
             networks.apply_settings(context)
             switch(context)
+            indexing.apply_setting(context)
             _advise(context)
             context.database.purge_log(patience=1)
         return claim.pop_all()
