@@ -29,7 +29,7 @@ services:
 
   postgres:
     profiles: [replicas]
-    image: pgvector/pgvector:pg17
+    image: pgvector/pgvector:pg17-trixie
     command: ["-c", "shared_buffers=1GB"] # holds what a search among a million people compares
     shm_size: 256mb
     environment:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lrface.arrays import Array
+from lrface.arrays import Array, batches
 from lrface.errors import BadInputError, ConflictError
 from lrface.recognition.mapping import Probes, split, unit
 from lrface.recognition.recogniser import Recogniser
@@ -12,6 +12,7 @@ from lrface.services.gallery_cache import Serving
 # The mean score between two groups' faces that makes them one. A split group costs a click; a mixed one, a wrong name.
 _LEAST_SCORE = 5.5
 _SURE_SCORE = 7.0
+_ROWS_AT_ONCE = 128  # scoring all at once takes ten times the memory of the result
 
 
 def _scores(recogniser: Recogniser, probes: Probes, others: Probes) -> Array:
@@ -41,14 +42,17 @@ def of_embeddings(serving: Serving, wanted: Ungrouped) -> Grouped:
 def by_person(recogniser: Recogniser, probes: Probes) -> list[list[int]]:
     """Rows of `probes`: the largest group first, and in each the most typical face first."""
     from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and seldom needed
+    from scipy.spatial.distance import squareform
 
     if (count := len(probes.quality)) < 2:
         return [[0]] * count
-    scores = _scores(recogniser, probes, probes)
+    scores = np.empty((count, count), np.float32)
+    for batch in batches(range(count), _ROWS_AT_ONCE):
+        scores[batch] = _scores(recogniser, probes.take(batch), probes)
     scores = np.minimum(scores, scores.T)
     np.fill_diagonal(scores, 0)
     ceiling = max(_LEAST_SCORE, float(scores.max()))
-    tree = linkage(ceiling - scores[np.triu_indices(count, 1)], "average")
+    tree = linkage(ceiling - squareform(scores, checks=False), "average")
     labels = fcluster(tree, ceiling - _LEAST_SCORE, "distance")
     groups = [np.flatnonzero(labels == label) for label in dict.fromkeys(labels.tolist())]
     typical_first = [rows[np.argsort(-scores[np.ix_(rows, rows)].sum(axis=1))].tolist() for rows in groups]

@@ -17,8 +17,8 @@ from lrface.storage.database import EVERYONE, Database, read_state
 from lrface.storage.search_sets import SearchSet
 
 LARGEST_EXACT = 10_000  # people. A larger collection is sketched
-_SPARE = 8  # people, since pgvector ranks them by rounded vectors
-_CANDIDATES_EACH = 12  # for each one wanted, in a million
+_SPARE = 4  # people, since pgvector ranks them by rounded vectors
+_CANDIDATES_EACH = 8  # for each one wanted, in a million
 _AT_ONCE, _QUERIES_AT_ONCE = 5000, 16
 
 

@@ -61,8 +61,7 @@ class PostgresServer:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._connection(0) as connection:
-            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield connection
+            yield connection.execution_options(isolation_level="REPEATABLE READ")
 
     def queue(self, patience: float) -> AbstractContextManager[None]:
         """Writers who waited on the server would each hold a connection, and leave none for identifying."""
