@@ -35,7 +35,7 @@ def search(context: Context, collection: str, text: str, offset: int, limit: int
 
 def _longest_word(folded: str) -> str:
     """Of plain letters and digits, since a space may be stored as an underscore."""
-    return max(re.findall("[a-z0-9]*", folded), key=len)
+    return str(max(re.findall("[a-z0-9]*", folded), key=len))
 
 
 def _folded(text: str) -> str:

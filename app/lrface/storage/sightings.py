@@ -56,8 +56,9 @@ _REJECTED = sql.exists().where(rejections.c.sighting_id == sightings.c.id)
 
 def _matching(connection: Connection, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     column = sightings.c
-    yield column.collection == wanted.collection
-    if wanted.subject is not None:
+    if wanted.subject is None:
+        yield column.collection == wanted.collection
+    else:  # a person is in one collection, whose index SQLite would sooner scan than theirs
         yield column.subject_id == (subjects.find(connection, wanted.collection, wanted.subject) or 0)
     if wanted.unknown is not None:
         yield column.subject_id.is_(None) if wanted.unknown else column.subject_id.is_not(None)
