@@ -20,6 +20,7 @@ from tests.support.faces import PEOPLE, photo
 from tests.support.storage import on_sqlite
 
 STORED = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
+_SAMPLED_VAULTS = sql.text("SELECT count(*) FROM pg_stats WHERE tablename LIKE '%vault' AND attname = 'data'")
 
 
 @pytest.fixture(params=STORED, ids=lambda path: path.name)
@@ -123,6 +124,10 @@ def test_postgresql_is_migrated_with_its_rows(postgres, old, tmp_path):
             connection.execute(table.delete())
             for row in rows.execute(table.select()).mappings():
                 connection.execute(table.insert(), dict(row))
+        connection.exec_driver_sql("ANALYZE")
+        assert connection.scalar(_SAMPLED_VAULTS) == 3
     with closing(Context.open(Settings(data_dir=tmp_path, database_url=url))) as context:
         export = people.export_subject(context, "default", "Zoë/김")
         assert (len(export.images), len(export.prototype_of)) == (2, 1)
+        with context.database.read() as connection:
+            assert connection.scalar(_SAMPLED_VAULTS) == 0

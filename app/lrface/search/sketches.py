@@ -48,9 +48,7 @@ class _Scan(NamedTuple):
         for rows in chunks:
             plain.add_sa_codes(np.ascontiguousarray(rows["sketch"]))
             ids.append(rows["id"].astype(np.int64))
-        codes = faiss.IndexPQFastScan(plain, _SCAN_BLOCK)
-        plain.codes.swap(faiss.MaybeOwnedVectorUInt8())  # `codes` has its own copy, and keeps `plain` alive
-        return cls(np.concatenate(ids), codes)
+        return cls(np.concatenate(ids), faiss.IndexPQFastScan(plain, _SCAN_BLOCK))
 
     def best(self, along: Array, count: int) -> tuple[Array, Array]:
         estimates, rows = self.codes.search(along, min(count, len(self.ids)))
