@@ -17,7 +17,7 @@ from lrface.services.context import Context
 from lrface.services.people_index import PeopleIndex
 from lrface.storage import vectors
 
-_PROBES = 1500  # of enrolled people, and as many of strangers
+_PROBES = 1000  # of enrolled people, and as many of strangers
 _LIKENESS = 0.55, 0.85  # so that many are named, and many of those barely
 _RATES = 0.01, 0.5  # the default, and the loosest that can be set
 
@@ -30,17 +30,15 @@ class _Exact(FixedGallery):
         return Shortlist(ids, cosines, self.names[ids].tolist(), self.templates[ids], self.several_photos)
 
 
-def _exact(context: Context, collection: str) -> _Exact:
-    serving, names, templates = context.gallery.current(), list[str](), []
-    several: dict[int, Array] = {}
-    with context.database.read() as connection:
-        for people in vectors.everyone(connection, serving.state.space, 0):
-            photos, pooled = people.pooled(serving.recogniser.mapping.parts)
-            rows = people.rows_by_collection().get(collection, [])
+def _exact(everyone: list[vectors.People], parts: tuple[int, ...], collection: str) -> _Exact:
+    names, templates, several = list[str](), list[Array](), dict[int, Array]()
+    for people in everyone:
+        if rows := people.rows_by_collection().get(collection):
+            photos, pooled = people.pooled(parts)
             places = enumerate((people.ids[row] for row in rows), len(names))
             several |= {place: photos[person] for place, person in places if person in photos}
             names += [people.names[row] for row in rows]
-            templates += [pooled[rows]] if rows else []
+            templates.append(pooled[rows])
     return _Exact(np.array(names, object), np.vstack(templates), several)
 
 
@@ -82,8 +80,12 @@ def _compare(recogniser: Recogniser, found: list[Verdict], expected: list[Verdic
 def report(context: Context) -> None:
     serving = context.gallery.current()
     recogniser = serving.recogniser
-    for collection in ("default", SMALL):
-        exact = _exact(context, collection)
+    faiss.cvar.distance_compute_blas_threshold = 1  # or it reads the whole gallery again for each query
+    with context.database.read() as connection:
+        everyone = list(vectors.everyone(connection, serving.state.space, 0))
+    exact_galleries = {each: _exact(everyone, recogniser.mapping.parts, each) for each in ("default", SMALL)}
+    del everyone
+    for collection, exact in exact_galleries.items():
         probes = _probes(recogniser, exact)
         expected = recogniser.decide(probes, exact, max(_RATES), RUNNERS_UP + 1)
         galleries: dict[str, Gallery] = {serving.state.search: serving.index(collection)}

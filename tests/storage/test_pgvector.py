@@ -14,6 +14,8 @@ from benchmarks import filling
 from benchmarks.population import Population
 from lrface.errors import LrfaceError
 from lrface.recognition import shipped
+from lrface.recognition.calibration import Guard
+from lrface.recognition.curve import Curve
 from lrface.recognition.gallery import FixedGallery
 from lrface.schemas.gallery import CollectionChange
 from lrface.search import sketches
@@ -117,6 +119,22 @@ def test_a_large_collection_gives_the_exact_verdicts_and_a_small_one_beside_it_t
     exact = FixedGallery(np.arange(len(few)).astype(str), few, {})
     found, expected = (each.search(probes.vectors, 32) for each in (serving.index("small"), exact))
     assert np.allclose(found.cosines, expected.cosines, atol=1e-6)
+
+
+def test_among_lookalikes_the_runners_up_still_hold_strangers_back(context, population):
+    count = stored_people.LARGEST_EXACT + 100
+    alike = population.other_photos(np.tile(np.full(128, 128**-0.5), (count + 100, 1)), (0.5, 0.7))
+    add_crowd(context, "default", alike[:count])
+    serving, strangers = context.gallery.current(), population.probes(alike[count:], (0.9, 0.98))
+    unguarded = serving.recogniser.calibration.model_copy(update={"guard": Guard(allowance=Curve.level(99))})
+    exact = FixedGallery(np.arange(count).astype(str), alike[:count], {})
+
+    def mean_score(recogniser, gallery):
+        return np.mean([each.leads[0].score for each in recogniser.decide(strangers, gallery, 0.01)])
+
+    expected = mean_score(serving.recogniser, exact)
+    assert mean_score(serving.recogniser.calibrated(unguarded), exact) > expected + 0.1
+    assert mean_score(serving.recogniser, serving.index("default")) == pytest.approx(expected, abs=0.005)
 
 
 def test_the_erased_and_the_expired_crowd_nobody_off_a_shortlist(context, population, monkeypatch):
