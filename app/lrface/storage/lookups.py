@@ -53,8 +53,8 @@ def metadata_of(connection: Connection, collection: str, name: str) -> Metadata:
     return next((_described(*row).metadata for row in rows if read_name(row[1]) == name), {})
 
 
-def possibly_mentioning(connection: Connection, collection: str, word: str) -> Iterator[Described]:
-    """Those whose name or metadata has this lower-case word, or anything but ASCII, which is for Python to fold."""
+def possibly_mentioning(connection: Connection, collection: str, words: Collection[str]) -> Iterator[Described]:
+    """Those whose name or metadata has all these words, or anything but ASCII, which is for Python to fold."""
 
     def may_have(data: sql.ColumnElement[bytes]) -> sql.ColumnElement[bool]:
         if connection.dialect.name == "sqlite":
@@ -63,7 +63,7 @@ def possibly_mentioning(connection: Connection, collection: str, word: str) -> I
         else:
             text = sql.func.encode(sql.func.btrim(data, b"\0"), "escape", type_=sql.Text).collate("C")
             escaped = text.contains("\\", autoescape=True)
-        return escaped | text.icontains(word, autoescape=True)
+        return escaped | sql.and_(sql.true(), *(text.icontains(word) for word in words))
 
     query = _TEXTS.where(may_have(names.c.data) | may_have(text_vault.c.data)).execution_options(yield_per=_IDS_A_READ)
     return (_described(*row) for row in connection.execute(query, {"collection": collection}))
