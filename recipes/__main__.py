@@ -1,4 +1,4 @@
-"""Rebuild the shipped weights: python -m recipes networks, label, adapter and assemble, in that order."""
+"""Rebuild the shipped weights: python -m recipes label, detector, networks, adapter and assemble, in that order."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +10,8 @@ from lrface.recognition import hub, shipped
 from lrface.recognition.edgeface import EdgeFace
 from lrface.runtime import open_session
 from lrface.vision.yunet import YuNet
-from recipes import adapter, assemble, detector, embedders, face_sets
+from recipes import adapter, assemble, crowds, detector, embedders, face_sets, pack
+from recipes.face_sets import FaceSets
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
 Data = Annotated[
@@ -18,26 +19,18 @@ Data = Annotated[
 ]
 Checkpoint = Annotated[Path, typer.Argument(exists=True, help="edgeface_xs_q.pt")]
 Work = Annotated[Path, typer.Option(help="For labels and checkpoints, from which a second run goes on")]
+Minutes = Annotated[float, typer.Option(help="In all, over every run. On a CPU, only the time that it gets counts")]
 _WORK = Path("build/training")
+
+
+@app.callback()
+def _before() -> None:
+    torch.set_flush_denormal(True)  # EdgeFace has weights so small that arithmetic on them is slow
 
 
 def _edgeface(checkpoint: Path) -> EdgeFace:
     hub.recognised(data := checkpoint.read_bytes(), checkpoint.name)
     return EdgeFace(shipped.adapter(), data)
-
-
-@app.command()
-def networks(
-    data: Data,
-    teacher: Annotated[Path, typer.Argument(exists=True, help="MobileFaceNet, as ONNX")],
-    work: Work = _WORK,
-    minutes: Annotated[float, typer.Option(help="How long the embedding networks train")] = 11,
-    detector_minutes: Annotated[float, typer.Option(help="How long the detector trains")] = 8,
-) -> None:
-    """Train the built-in detector and embedding networks."""
-    work.mkdir(parents=True, exist_ok=True)
-    detector.train(data, work, detector_minutes)
-    embedders.train(data, teacher, work, minutes)
 
 
 @app.command()
@@ -48,20 +41,43 @@ def label(
     yunet: Annotated[Path, typer.Argument(exists=True, help="YuNet, as ONNX with a free input size")],
     work: Work = _WORK,
 ) -> None:
-    """Align the faces of every set, and embed them with EdgeFace."""
+    """Align the faces of every set, embed them with EdgeFace, and give the crowds' boxes landmarks."""
     work.mkdir(parents=True, exist_ok=True)
     landmarker = YuNet(open_session(yunet.read_bytes()), face_sets.LEAST_YUNET_SCORE)
-    face_sets.label(data, sets, landmarker, _edgeface(checkpoint), work)
+    face_sets.label(data, sets, landmarker, teacher := _edgeface(checkpoint), work)
+    faces = FaceSets.open(work)
+    crowds.label(sets / "wider", landmarker, teacher, faces.vectors[faces.source == "dev"], work)
+
+
+@app.command("pack")
+def write_pack(data: Data, file: Path, work: Work = _WORK, faces: int = 70_000) -> None:
+    """Compress the labelled faces into one file, for `networks` and `adapter` on another machine."""
+    pack.pack(data, FaceSets.open(work), faces, file)
+
+
+@app.command()
+def unpack(file: Annotated[Path, typer.Argument(exists=True)], work: Work = _WORK) -> None:
+    """In place of `label`. The work folder is then the data folder too."""
+    pack.unpack(file, work)
+
+
+@app.command("detector")
+def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 36) -> None:
+    """Train the detector further."""
+    detector.train(data, FaceSets.open(work), work, minutes)
+
+
+@app.command()
+def networks(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 80) -> None:
+    """Train the embedding networks further."""
+    embedders.train(data, FaceSets.open(work), _edgeface(checkpoint).checkpoint, work, minutes)
 
 
 @app.command("adapter")
-def tune(
-    checkpoint: Checkpoint, work: Work = _WORK, minutes: Annotated[float, typer.Option(help="Of CPU time")] = 100
-) -> None:
+def tune(checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 100) -> None:
     """Tune EdgeFace to small faces."""
-    torch.set_flush_denormal(True)  # the checkpoint has weights so small that arithmetic on them is slow
     teacher = _edgeface(checkpoint)
-    adapter.train(face_sets.FaceSets.open(work), teacher.checkpoint, teacher, work, minutes)
+    adapter.train(FaceSets.open(work), teacher.checkpoint, teacher, work, minutes)
 
 
 @app.command("assemble")

@@ -1,7 +1,6 @@
 """Tune a copy of EdgeFace to give, for a small face, what the untouched network gives for the large one."""
 
 import math
-import time
 from collections import deque
 from pathlib import Path
 from random import Random
@@ -19,64 +18,53 @@ from lrface.recognition.backbone import Backbone
 from lrface.recognition.checkpoint import state_dict
 from lrface.recognition.edgeface import output_basis, well_exposed
 from lrface.training.neural import poses
-from lrface.training.neural.blends import MARGIN, REACH, Blender, FaceBatch
+from lrface.training.neural.blends import MARGIN, REACH
 from lrface.training.neural.distil import contrast
 from lrface.training.neural.export import to_onnx
 from lrface.training.neural.optimiser import Optimiser, fast_precision
-from lrface.training.neural.tensors import as_pixels, places
+from lrface.training.neural.tensors import as_pixels
 from lrface.vision import camera
 from lrface.vision.camera_parameters import SURVEILLANCE_CAMERA
 from lrface.vision.face import SIDE, Face
 from recipes.edgenext import EdgeFaceNetwork
 from recipes.face_sets import FaceSets
+from recipes.sampler import TrainingFaces
+from recipes.schedule import Schedule
 
 CHECKPOINT = "adapter.pt"
 _RATE = 6e-4
 _BATCH, _MICRO_BATCH = 128, 32  # the smaller stays in the cache
 _NEGATIVES, _NEGATIVES_LAST_STEPS, _SAME_PERSON = 8192, 8, 0.6
 _CONTRAST_WEIGHT = 0.1
-_BLENDS, _FRESH_BLENDS, _KEPT_BLENDS, _BLENDED_FACES = 24, 8, 12_000, 14_000
+_BLENDS, _FRESH_BLENDS, _KEPT_BLENDS = 24, 8, 12_000
 _TURNED, _BACKLIT = 6, 3  # of a batch
 _SIZES_PX = (10, 48, 15)  # the least, the most and the usual
 _CLEAN_SHARE, _DETECTED_SHARE = 0.15, 0.75
 _MOST_SHIFT, _MOST_ZOOM = 0.15, 0.3  # past these, the detector has lost the face
-_CHECKPOINT_SECONDS = 60
 
 
 class Sampler:
     """Real faces and fresh blends of them, as cameras catch them and the detector places them."""
 
     def __init__(self, sets: FaceSets, teacher: Backbone, seed: int) -> None:
-        self._sets, self._teacher = sets, teacher
-        self._rng, self._rows = Random(seed), np.random.default_rng(seed)
-        self._odds, self._targets = sets.odds(sets.split()[0]), sets.targets()
-        frontal = self._odds * (sets.source != "cfp-profile")
-        count = min(_BLENDED_FACES, int(np.count_nonzero(frontal)))
-        blended = np.sort(self._rows.choice(len(frontal), count, replace=False, p=frontal / frontal.sum()))
-        self._blender = Blender(self._faces(blended), list(map(str, blended)))
+        self._sets, self._teacher, self._rng = sets, teacher, Random(seed)
+        self._real = TrainingFaces(sets, seed, torch.device("cpu"))
         self._blends: deque[tuple[Pixels, Array]] = deque(maxlen=_KEPT_BLENDS)
 
     def negatives(self) -> Tensor:
-        return torch.tensor(self._targets[self._draw(_NEGATIVES)])
+        return torch.tensor(self._real.targets[self._real.draw(_NEGATIVES)])
 
     def batch(self) -> tuple[Tensor, Tensor]:
         """Crops, and their targets."""
-        fresh = as_pixels(self._blender.blend(_FRESH_BLENDS).images.float()).numpy()
+        fresh = as_pixels(self._real.blender.blend(_FRESH_BLENDS).images.float()).numpy()
         self._blends += zip(fresh, self._teacher.embed([Face.from_crop(each, MARGIN) for each in fresh]), strict=True)
-        rows = self._draw(_BATCH - _BLENDS)
+        rows = self._real.draw(_BATCH - _BLENDS)
         sharp = self._sets.crops[rows]
         for change, part in ((poses.turned, np.s_[:_TURNED]), (poses.backlit, np.s_[-_BACKLIT:])):
-            sharp[part] = as_pixels(change(self._faces(rows[part]), REACH).images.float()).numpy()
-        examples = [*zip(sharp, self._targets[rows], strict=True), *self._rng.choices(self._blends, k=_BLENDS)]
+            sharp[part] = as_pixels(change(self._real.faces(rows[part]), REACH).images.float()).numpy()
+        examples = [*zip(sharp, self._real.targets[rows], strict=True), *self._rng.choices(self._blends, k=_BLENDS)]
         crops = np.array([self._caught(pixels).crop(SIDE) for pixels, _ in examples], np.float32)
         return torch.tensor(well_exposed(crops)), torch.tensor(np.array([target for _, target in examples]))
-
-    def _draw(self, count: int) -> Array:
-        return self._rows.choice(len(self._odds), count, p=self._odds)
-
-    def _faces(self, rows: Array) -> FaceBatch:
-        images = torch.tensor(self._sets.crops[rows]).permute(0, 3, 1, 2).contiguous()
-        return FaceBatch(images, places(self._sets.points[rows]))
 
     def _caught(self, pixels: Pixels) -> Face:
         rng, face = self._rng, Face.from_crop(pixels, MARGIN)
@@ -94,26 +82,25 @@ class Sampler:
 
 
 def train(sets: FaceSets, checkpoint: bytes, teacher: Backbone, work: Path, minutes: float) -> None:
-    """On the CPU, for a set time in all, going on from the last checkpoint if there is one."""
+    """On the CPU, going on from the shipped adapter."""
     network, basis = EdgeFaceNetwork(checkpoint), torch.tensor(output_basis(state_dict(checkpoint)))
+    weights = network.state_dict()
+    for tensor in onnx.load_from_string(shipped.adapter().graph).graph.initializer:
+        if tensor.name in weights:
+            weights[tensor.name] += torch.tensor(numpy_helper.to_array(tensor))
     matrices = [weight for weight in network.model.stages.parameters() if weight.ndim == 2]
     # With decay, the differences would hold a shadow of the checkpoint.
     optimiser = Optimiser(network, _RATE, decay=0, kernels=matrices, rest_share=0.5)
     # The gradients of these few weights take a third of a step, so they are taken from an eighth of the faces.
     wide = [weight for name, weight in network.named_parameters() if "conv_dw" in name and "stages.0" not in name]
-    seconds, steps = 0.0, 0
-    if (work / CHECKPOINT).exists():
-        saved = torch.load(work / CHECKPOINT)
-        network.load_state_dict(saved["weights"])
-        seconds, steps = saved["seconds"], saved["steps"]
-    torch.manual_seed(steps)
-    sampler = Sampler(sets, teacher, steps)
-    negatives, saved_at, cosines = sampler.negatives(), seconds, []
-    while seconds < 60 * minutes:
-        begun, (crops, targets) = time.process_time(), sampler.batch()
+    schedule = Schedule(network, work / CHECKPOINT, minutes)
+    sampler = Sampler(sets, teacher, schedule.steps)
+    negatives = sampler.negatives()
+    for progress in schedule:
+        crops, targets = sampler.batch()
         for part, (some, wanted) in enumerate(zip(crops.split(_MICRO_BATCH), targets.split(_MICRO_BATCH), strict=True)):
             for weight in wide:
-                weight.requires_grad_(part == 1 and steps % 2 == 0)
+                weight.requires_grad_(part == 1 and schedule.steps % 2 == 0)
             with fast_precision(some.device):
                 output = network(some)
             vectors = functional.normalize(output @ basis)
@@ -121,16 +108,10 @@ def train(sets: FaceSets, checkpoint: bytes, teacher: Backbone, work: Path, minu
                 apart = contrast(vectors, wanted, negatives, _SAME_PERSON)
             agreement = (vectors * wanted).sum(dim=1)
             ((1 - agreement + _CONTRAST_WEIGHT * apart).sum() / _BATCH).backward()
-            cosines.append(agreement.mean().item())
-        optimiser.update(seconds / 60 / minutes)
-        seconds, steps = seconds + time.process_time() - begun, steps + 1
-        if steps % _NEGATIVES_LAST_STEPS == 0:
+            schedule.note(cosine=agreement)
+        optimiser.update(progress)
+        if schedule.steps % _NEGATIVES_LAST_STEPS == 0:
             negatives = sampler.negatives()
-        if seconds > min(saved_at + _CHECKPOINT_SECONDS, 60 * minutes):
-            torch.save({"weights": network.state_dict(), "seconds": seconds, "steps": steps}, work / "next.pt")
-            (work / "next.pt").replace(work / CHECKPOINT)
-            print(f"{seconds / 60 / minutes:.1%}, {steps * _BATCH} views, cosine {np.mean(cosines):.3f}", flush=True)
-            saved_at, cosines = seconds, []
 
 
 def graph(checkpoint: bytes, work: Path) -> bytes:

@@ -50,10 +50,9 @@ _FUSION_LEAST_LEAD = 1.0  # among the enrolled, a narrower win is too often a lo
 _RANGE_BATCHES, _RANGE_BATCH = 16, 32
 
 
-def _graphs(work: Path, models: Path, faces: list[Face]) -> dict[Network, bytes]:
+def _graphs(work: Path, faces: list[Face]) -> dict[Network, bytes]:
     if not (work / "light.safetensors").exists():
         return shipped.network().graphs
-    shutil.copyfile(work / "light.safetensors", models / shipped.TRAINABLE_WEIGHTS.name)
     torch.manual_seed(0)
     samples = [FaceBatch.of(Random(seed).sample(faces, _RANGE_BATCH)) for seed in range(_RANGE_BATCHES)]
     graphs = {}
@@ -67,11 +66,14 @@ def _graphs(work: Path, models: Path, faces: list[Face]) -> dict[Network, bytes]
 def write(checkpoint: bytes, work: Path, models: Path, bursts: int, only: str | None = None) -> None:
     for file in work.glob("detector-*.onnx"):
         shutil.copy(file, models)
+    (models / "trainable").mkdir(exist_ok=True)
+    for file in work.glob("*.safetensors"):
+        shutil.copy(file, models / "trainable")
     sets = FaceSets.open(work)
     training, held_out = sets.split()
-    rows = calibration.sampled_rows(sets, training)
+    rows = sets.sampled_rows(calibration.SAMPLED)
     faces = [sets.face(row) for row in rows]
-    network = NetworkMapping(_graphs(work, models, faces), _SETTINGS, shipped.network().normaliser)
+    network = NetworkMapping(_graphs(work, faces), _SETTINGS, shipped.network().normaliser)
     vectors = network.embed(faces, [_SETTINGS.plans.gallery] * len(faces)).vectors
     network = replace(network, normaliser=calibration.normaliser(vectors, _NETWORK_WHITENING))
     normaliser = calibration.normaliser(sets.vectors[rows], _EDGEFACE_WHITENING)

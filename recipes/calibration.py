@@ -14,17 +14,13 @@ from lrface.recognition.normaliser import CohortSettings, Normaliser
 from lrface.training.calibrating import Population, calibrate
 from recipes.face_sets import FaceSets
 
-_SAMPLED, _COHORT, _BLENDED = 8192, 2048, 3
+SAMPLED = 8192  # faces, for a normaliser
+_COHORT, _BLENDED = 2048, 3
 _DOMINANT = 1.5  # times the median variance
 _LOOKALIKES, _PROBE_COST, _GALLERY_COST, _RAREST_SHARE = 10, 0.8, 0.5, 0.1
 _CLUSTERS = 8
 _SAME_PERSON = 0.5  # EdgeFace's cosine, whitened
 _PHOTOS_EACH = 2
-
-
-def sampled_rows(sets: FaceSets, training: Array) -> Array:
-    odds, count = sets.odds(training), min(_SAMPLED, int(training.sum()))
-    return np.random.default_rng(0).choice(len(odds), count, replace=False, p=odds)
 
 
 def normaliser(vectors: Array, whitening_power: float) -> Normaliser:

@@ -1,68 +1,47 @@
-"""Train the face detector: the proposer first, then the refiner on the proposer's own mistakes."""
+"""Train the face detector, going on from the shipped weights: the proposer first, then the refiner on its mistakes."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
 import cv2
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, IterableDataset
 
 from lrface.arrays import Array
+from lrface.recognition import shipped
 from lrface.runtime import open_session
 from lrface.settings import available_cores
 from lrface.training.neural.export import quantise, to_onnx
-from lrface.training.neural.layers import Residual, activated, standardise
 from lrface.training.neural.optimiser import Optimiser, best_device, fast_precision
 from lrface.vision import detector
-from lrface.vision.face import Face
+from lrface.vision.face import SIDE, Face
+from recipes import crowds, photos
 from recipes import detector_samples as samples
-from recipes import photos
+from recipes.detector_networks import Proposer, Refiner
+from recipes.detector_samples import Scene
+from recipes.face_sets import FaceSets
+from recipes.schedule import Schedule, save_trainable
 
-_PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48)
-_PATCHES = 128  # with a face, and as many without
-_POSITIVES, _NEGATIVES, _SIDEWAYS = 288, 192, 32
-_RESTAGED_SHARE = 0.3
+_RATE = 2e-3
+_PROPOSER_SHARE = 0.25  # of the time
+_PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48, 48, 48)
+_TIGHT_UP_TO_PX = 20  # a larger patch that one face filled would be seen at the next level
+_PATCHES = 64  # with a face, and as many without
+_POSITIVES, _NEGATIVES, _SIDEWAYS = 144, 104, 8
+# Of the positives. The rest are tight crops.
+_SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE = 0.33, 0.25, 0.2
+_LARGE_FROM_PX = 28
+_PROFILE_ODDS = 4
+_TEMPTING = 0.05
+_LEAST_HARDNESS, _MOST_HARDNESS = 0.01, 0.4
 
 Batch = tuple[Array, ...]
-
-
-class Proposer(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            activated(3, 16, 4, 2), activated(16, 32, 4, 2), activated(32, 32), activated(32, 32), nn.Conv2d(32, 4, 1)
-        )
-        self.layers.get_parameter("4.bias").data[0] = -4  # nearly every cell is background
-
-    def forward(self, image: Tensor) -> Tensor:
-        cells: Tensor = self.layers(((image.float() - 128) / 64).permute(0, 3, 1, 2))
-        return cells.permute(0, 2, 3, 1)
-
-
-class Refiner(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            activated(3, 32, 5, 3),
-            activated(32, 32),
-            activated(32, 64, stride=2),
-            Residual(64),
-            Residual(64),
-            activated(64, 96, stride=2),
-            Residual(96),
-            activated(96, 128, 4, padding=0),
-            nn.Conv2d(128, 11, 1),
-            nn.Flatten(),
-        )
-
-    def forward(self, crops: Tensor) -> Tensor:
-        output: Tensor = self.layers(standardise(crops))
-        return output
+Positive = tuple[Scene, int]
 
 
 class _Batches(IterableDataset[Batch]):
@@ -76,102 +55,128 @@ class _Batches(IterableDataset[Batch]):
             yield self._make(rng)
 
 
-class Recipe:
-    def __init__(self, data: Path) -> None:
-        self.device = best_device()
-        trained = photos.people(data)[0]
-        self.portraits = samples.labelled_scenes(trained, reduce=2)
-        self.scenes = samples.labelled_scenes(photos.scenes(data)[0], reduce=1)
-        self.peopled_scenes = [scene for scene in self.scenes if scene.sure]
-        self.restaged = samples.restaged(trained, self.scenes, self.device)
+def _positives(scenes: Sequence[Scene]) -> list[Positive]:
+    return [(scene, row) for scene in scenes for row in np.flatnonzero(scene.precision != crowds.IGNORED).tolist()]
 
-    def _with_face(self, rng: Random) -> samples.Scene:
-        source = rng.random()
-        return rng.choice(
-            self.peopled_scenes if source > 0.96 else self.restaged if source < _RESTAGED_SHARE else self.portraits
-        )
+
+def _drawn(positives: list[Positive]) -> list[Positive]:
+    """Each face so many times that a photo's odds go by the root of its number of faces."""
+    return [each for each in positives for _ in range(max(1, round(8 / len(each[0].points) ** 0.5)))]
+
+
+class Recipe:
+    def __init__(self, data: Path, sets: FaceSets, work: Path) -> None:
+        self._device, self._sets, self._work = best_device(), sets, work
+        self.portraits = [Scene.of_photo(photo) for photo in photos.people(data)[0]]
+        self.scenes = [Scene.of_photo(photo) for photo in photos.scenes(data)[0]]
+        self.scenes += map(Scene.of_crowd, crowds.labelled(work)[0])
+        in_crowds = _drawn(_positives(self.scenes))
+        self._small = [(scene, row) for scene, row in in_crowds if scene.sizes[row] < _LARGE_FROM_PX]
+        self._large = [(scene, row) for scene, row in in_crowds if scene.sizes[row] >= _LARGE_FROM_PX]
+        self._portraits = _positives(self.portraits)
+        tight = sets.split()[0] & ~np.isin(sets.source, ("lfw", "wider"))
+        self._crops = np.arange(len(tight)).repeat(tight * np.where(sets.source == "cfp-profile", _PROFILE_ODDS, 1))
+
+    def positive(self, rng: Random, tight: bool = True) -> Positive:
+        shares = (_SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE)
+        if tight and rng.random() > sum(shares):
+            return Scene.of_crop(self._sets, self._crops[rng.randrange(len(self._crops))]), 0
+        return rng.choice(rng.choices((self._small, self._large, self._portraits), shares)[0] or self._portraits)
 
     def _fit(
-        self, network: nn.Module, make: Callable[[Random], Batch], loss_of: Callable[..., Tensor], minutes: float
+        self,
+        stage: str,
+        network: nn.Module,
+        make: Callable[[Random], Batch],
+        loss_of: Callable[..., Tensor],
+        minutes: float,
     ) -> None:
-        """Spare cores make the batches. `loss_of` takes the output and the rest of the batch."""
-        optimiser = Optimiser(network.to(self.device), rate=4e-3)
-        workers = max(1, available_cores() - 4)
-        start = time.monotonic()
-        for step, batch in enumerate(
-            DataLoader(_Batches(make), None, num_workers=workers, multiprocessing_context="fork")
-        ):
-            if (progress := (time.monotonic() - start) / 60 / minutes) > 1:
-                break
-            images, *rest = (each.to(self.device) for each in batch)
-            with fast_precision(self.device):
+        """Spare cores make the batches. `loss_of` takes the output and the rest of the batch, and gives its parts."""
+        network.load_state_dict(load_file(shipped.trainable(stage)))
+        optimiser = Optimiser(network.to(self._device), _RATE)
+        schedule = Schedule(network, self._work / f"{stage}.pt", minutes)
+        batches = DataLoader(_Batches(make), None, num_workers=max(0, available_cores() - 4))
+        for progress, batch in zip(schedule, batches, strict=False):
+            images, *rest = (each.to(self._device) for each in batch)
+            with fast_precision(self._device):
                 output = network(images).float()
-            optimiser.step(loss := loss_of(output, *rest), progress)
-            if step % 1000 == 0:
-                print(f"{type(network).__name__} {progress:.0%}, step {step}, loss {loss.item():.3f}", flush=True)
-        network.cpu()
-
-    def _patches(self, rng: Random) -> Batch:
-        side = rng.choice(_PATCH_SIDES)
-        backgrounds = rng.choices(self.scenes, k=_PATCHES * 3 // 4) + rng.choices(self.portraits, k=_PATCHES // 4)
-        pairs = [samples.proposer_sample(self._with_face(rng), side, True, rng) for _ in range(_PATCHES)]
-        pairs += [samples.proposer_sample(scene, side, False, rng) for scene in backgrounds]
-        return tuple(map(np.stack, zip(*pairs, strict=True)))
+            telling, placing = loss = loss_of(output, *rest)
+            optimiser.step(loss.sum(), progress)
+            schedule.note(telling=telling, placing=placing)
+        save_trainable(network.cpu(), self._work / f"{stage}.safetensors")
 
     def proposer(self, minutes: float) -> bytes:
+        mistakes = self._mistakes((shipped.FOLDER / "detector-proposer.onnx").read_bytes(), self.scenes[::2])
+
+        def anywhere(rng: Random) -> tuple[Scene, Face]:
+            scene = rng.choice(self.scenes if rng.random() < 0.9 else self.portraits)
+            height, width = scene.pixels.shape[:2]
+            centre = complex(rng.uniform(0, width), rng.uniform(0, height))
+            return scene, Face.around(scene.pixels, centre, detector.ANCHOR_PX * 2 ** rng.randrange(4) / SIDE)
+
+        def patches(rng: Random) -> Batch:
+            side = rng.choice(_PATCH_SIDES)
+            positives = (self.positive(rng, side <= _TIGHT_UP_TO_PX) for _ in range(_PATCHES))
+            places = [(scene, scene.faces[row]) for scene, row in positives]
+            places += [rng.choice(mistakes) if mistakes and rng.random() < 0.6 else anywhere(rng) for _ in places]
+            return tuple(
+                map(np.stack, zip(*(samples.proposer_sample(*each, side, rng) for each in places), strict=True))
+            )
+
         def loss_of(cells: Tensor, target: Tensor) -> Tensor:
             faces, empty = target[..., 0] == 1, target[..., 0] == 0
             loss = functional.softplus(-cells[faces][:, 0]).sum() + functional.softplus(cells[empty][:, 0]).sum()
-            return loss / faces.sum() + 2 * functional.l1_loss(cells[faces][:, 1:], target[faces][:, 1:])
+            return torch.stack([loss / faces.sum(), functional.l1_loss(cells[faces][:, 1:], target[faces][:, 1:])])
 
-        self._fit(network := Proposer(), self._patches, loss_of, minutes)
-        patches = [self._patches(Random(seed))[0] for seed in range(20)]
-        return quantise(to_onnx(network, "image", patches[0][:1], {0: "n", 1: "height", 2: "width"}), patches)
+        self._fit("proposer", network := Proposer(), patches, loss_of, minutes)
+        examples = [patches(Random(seed))[0] for seed in range(40)]
+        return quantise(to_onnx(network, "image", examples[0][:1], {0: "n", 1: "height", 2: "width"}), examples)
 
-    def _mistakes(self, proposer: bytes) -> list[Face]:
-        session = open_session(proposer)
-        mistakes = []
-        for scene in self.scenes + self.portraits[::2] + self.restaged[::16]:
+    def _mistakes(self, proposer: bytes, scenes: Sequence[Scene]) -> list[tuple[Scene, Face]]:
+        session, mistakes = open_session(proposer), []
+        for scene in scenes:
             likely, weak = detector.propose(session, scene.pixels)
-            mistakes += [guess for guess in likely + weak[:1] if scene.is_clear(guess)]
-        # Upside down, a scene offers new face-like clutter and no upright face.
-        for scene in self.scenes:
-            for turns in range(0 if scene.everyone else 4):
-                likely, weak = detector.propose(session, np.ascontiguousarray(np.rot90(scene.pixels, turns)))
-                mistakes += likely + weak
+            mistakes += [(scene, guess) for guess in likely + weak if scene.is_clear(guess)]
         return mistakes
 
     def refiner(self, proposer: bytes, minutes: float) -> bytes:
-        mistakes = self._mistakes(proposer)
+        proposed = self._mistakes(proposer, self.scenes + self.portraits[::4])
+        mistakes = [guess for _, guess in proposed]
+        refined = shipped.detector().refined(mistakes)
+        hardness = [each.confidence for each in refined]
+        # The second pass sees a mistake as the first has placed it, to look as like a face as it can.
+        for (scene, _), each in zip(proposed, refined, strict=True):
+            if each.confidence > _TEMPTING and scene.is_clear(each.face):
+                mistakes.append(each.face)
+                hardness.append(each.confidence)
         print(f"{len(mistakes)} false proposals", flush=True)
-        hardness = torch.ones(len(mistakes)).share_memory_()
+        odds = torch.tensor(hardness).clamp(_LEAST_HARDNESS, _MOST_HARDNESS).share_memory_()
 
         def crops(rng: Random) -> Batch:
-            picks = torch.multinomial(hardness, _NEGATIVES, replacement=True).numpy()
-            positives = [samples.refiner_positive(self._with_face(rng), rng) for _ in range(_POSITIVES)]
-            images = [crop for crop, _ in positives]
+            picks = torch.multinomial(odds, _NEGATIVES, replacement=True).numpy()
+            positives = [self.positive(rng) for _ in range(_POSITIVES)]
+            images, offsets = map(list, zip(*(samples.refiner_positive(*each, rng) for each in positives), strict=True))
             images += [samples.refiner_negative(mistakes[pick], rng) for pick in picks]
-            images += [samples.refiner_sideways(self._with_face(rng), rng) for _ in range(_SIDEWAYS)]
-            return np.stack(images), np.stack([offsets for _, offsets in positives]), picks
+            clear = [(scene, row) for scene, row in positives if scene.precision[row] == 1] or positives
+            images += [samples.refiner_sideways(*each, rng) for each in rng.choices(clear, k=_SIDEWAYS)]
+            precision = np.array([scene.precision[row] for scene, row in positives], np.float32)
+            return np.stack(images), np.stack(offsets), precision, picks
 
-        def loss_of(output: Tensor, landmarks: Tensor, picks: Tensor) -> Tensor:
+        def loss_of(output: Tensor, landmarks: Tensor, precision: Tensor, picks: Tensor) -> Tensor:
             doubt = output[_POSITIVES : _POSITIVES + _NEGATIVES, 0].detach().sigmoid().cpu()
-            hardness[picks.cpu()] = 0.5 * hardness[picks.cpu()].clamp(max=0.3) + 0.5 * doubt.clamp(0.02, 0.5)
+            odds[picks.cpu()] = odds[picks.cpu()].lerp(doubt.clamp(_LEAST_HARDNESS, _MOST_HARDNESS), 0.5)
             is_face = (torch.arange(len(output), device=output.device) < _POSITIVES).float()
-            loss = functional.binary_cross_entropy_with_logits(output[:, 0], is_face)
-            return loss + 3 * functional.smooth_l1_loss(output[:_POSITIVES, 1:], landmarks, beta=0.05)
+            errors = functional.smooth_l1_loss(output[:_POSITIVES, 1:], landmarks, reduction="none", beta=0.05)
+            placing = 3 * (errors.mean(dim=1) * precision).mean()
+            return torch.stack([functional.binary_cross_entropy_with_logits(output[:, 0], is_face), placing])
 
-        self._fit(network := Refiner(), crops, loss_of, minutes)
-        batches = [crops(Random(seed))[0] for seed in range(8)]
+        self._fit("refiner", network := Refiner(), crops, loss_of, minutes)
+        batches = [crops(Random(seed))[0] for seed in range(16)]
         return quantise(to_onnx(network, "crops", batches[0][:1], {0: "n"}), batches)
 
 
-def train(data: Path, work: Path, minutes: float) -> None:
-    """Each stage trains for half of the time, unless its file is in `work` already."""
-    torch.manual_seed(0)
-    recipe = Recipe(data)
-    proposer, refiner = work / "detector-proposer.onnx", work / "detector-refiner.onnx"
-    if not proposer.exists():
-        proposer.write_bytes(recipe.proposer(minutes / 2))
-    if not refiner.exists():
-        refiner.write_bytes(recipe.refiner(proposer.read_bytes(), minutes / 2))
+def train(data: Path, sets: FaceSets, work: Path, minutes: float) -> None:
+    recipe = Recipe(data, sets, work)
+    proposer = recipe.proposer(minutes * _PROPOSER_SHARE)
+    (work / "detector-proposer.onnx").write_bytes(proposer)
+    (work / "detector-refiner.onnx").write_bytes(recipe.refiner(proposer, minutes * (1 - _PROPOSER_SHARE)))

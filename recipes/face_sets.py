@@ -8,8 +8,6 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from PIL import Image
-from scipy.io import loadmat
 
 from lrface.arrays import Array, Pixels, batches
 from lrface.evaluation.table import read_table
@@ -17,17 +15,16 @@ from lrface.recognition.backbone import Backbone
 from lrface.recognition.mapping import unit
 from lrface.recognition.portraits import sharpness
 from lrface.training.neural.blends import MARGIN, SIZE
-from lrface.vision.face import Face
+from lrface.vision.face import SIDE, Face
 from lrface.vision.yunet import YuNet
-from recipes import photos
+from recipes import crowds, photos
 
 # Of all that training draws.
 SHARES = {"lfw": 0.14, "cfp-frontal": 0.06, "cfp-profile": 0.03, "fairface": 0.44, "utk": 0.27, "wider": 0.06}
 LEAST_YUNET_SCORE = 0.6
-_CROPS, _LABELS = "crops.u8", "labels.npz"
-_SAME_PERSON = 0.5  # EdgeFace's cosine
+CROPS, LABELS = "crops.u8", "labels.npz"
 _CFP_HELD_OUT, _FAIRFACE_HELD_OUT = 0.15, 0.1
-_LEAST_WIDER_PX, _WIDER_REACH = 60, 0.65
+_LEAST_WIDER_PX = 60
 _LOOK_PX, _PADDING_PX = 96, 16
 _BLURRED, _SHARP = 0.12, 0.24
 _PULL_TO_PERSON, _PROFILE_PULL_TO_PERSON = 1.5, 3
@@ -38,10 +35,6 @@ class _Found(NamedTuple):
     person: str  # empty where the set names nobody
     pixels: Pixels
     points: Array | None
-
-
-def _read(path: Path) -> Pixels:
-    return np.asarray(Image.open(path).convert("RGB"))
 
 
 def _landmarks(yunet: YuNet, pixels: Pixels) -> Array | None:
@@ -58,46 +51,38 @@ def _landmarks(yunet: YuNet, pixels: Pixels) -> Array | None:
 
 def _wider(folder: Path, yunet: YuNet) -> Iterator[_Found]:
     """The large, sharp faces that are not mostly hidden."""
-    table = loadmat(folder / "wider_face_split/wider_face_train.mat")
-    columns = ("file_list", "face_bbx_list", "blur_label_list", "occlusion_label_list")
-    for number, (event,) in enumerate(table["event_list"][:, 0]):
-        for (name,), boxes, blur, hidden in zip(*(table[column][number, 0][:, 0] for column in columns), strict=True):
-            path = folder / "WIDER_train/images" / event / f"{name}.jpg"
-            usable = boxes[(boxes[:, 3] >= _LEAST_WIDER_PX) & (blur.ravel() == 0) & (hidden.ravel() < 2)]
-            if len(usable) and path.exists():
-                pixels = _read(path)
-                for x, y, width, height in usable.tolist():
-                    middle, reach = np.array([x + width / 2, y + height / 2]), _WIDER_REACH * max(width, height)
-                    (left, top), (right, bottom) = (middle - reach).clip(0).astype(int), (middle + reach).astype(int)
-                    if (points := _landmarks(yunet, pixels[top:bottom, left:right])) is not None:
-                        yield _Found("wider", "", pixels, points + complex(left, top))
+    for photo in crowds.boxes(folder):
+        if (usable := (photo.heights >= _LEAST_WIDER_PX) & (photo.blur == 0) & (photo.occlusion < 2)).any():
+            pixels = photos.read(photo.path)
+            for centre, height in zip(photo.centres[usable], photo.heights[usable], strict=True):
+                yield _Found("wider", "", pixels, crowds.landmarks(yunet, Face.around(pixels, centre, height / SIDE)))
 
 
 def _faces(data: Path, sets: Path, yunet: YuNet) -> Iterator[_Found]:
     for source, chosen in zip(("lfw", "lfw-cal"), photos.people(data), strict=True):
-        yield from (_Found(source, each.named.person, _read(each.path), each.named.points) for each in chosen)
+        yield from (_Found(source, each.named.person, photos.read(each.path), each.named.points) for each in chosen)
     for row in read_table(data / "lfw/dev.csv"):
         if row.role != "probe":
-            yield _Found("dev", row.person, _read(row.path), row.points)
+            yield _Found("dev", row.person, photos.read(row.path), row.points)
     yield from _wider(sets / "wider", yunet)
     crops = [(source, "", path) for source in ("fairface", "utk") for path in sorted((sets / source).glob("*.jpg"))]
     names = (sets / "cfp/list_name.txt").read_text(errors="replace").splitlines()
     for path in sorted((sets / "cfp/Images").rglob("*.jpg")):
         crops.append((f"cfp-{path.parent.name}", names[int(path.parts[-3]) - 1].strip().replace(" ", "_"), path))
     for source, person, path in crops:
-        yield _Found(source, person, pixels := _read(path), _landmarks(yunet, pixels))
+        yield _Found(source, person, pixels := photos.read(path), _landmarks(yunet, pixels))
 
 
 def label(data: Path, sets: Path, yunet: YuNet, teacher: Backbone, work: Path) -> None:
     rows = []
-    with (work / _CROPS).open("wb") as file:
+    with (work / CROPS).open("wb") as file:
         for source, person, pixels, points in _faces(data, sets, yunet):
             if points is not None:
                 face = Face.from_points(pixels, points)
                 file.write(face.crop(SIZE, MARGIN).tobytes())
                 in_crop = (points - face.origin) / face.across
                 rows.append((source, person, in_crop, sharpness(face), teacher.embed([face])[0]))
-    np.savez(work / _LABELS, *map(np.array, zip(*rows, strict=True)))
+    np.savez(work / LABELS, *map(np.array, zip(*rows, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -113,8 +98,9 @@ class FaceSets:
 
     @classmethod
     def open(cls, work: Path) -> Self:
-        crops = np.memmap(work / _CROPS, np.uint8, "r").reshape(-1, SIZE, SIZE, 3)
-        return cls(crops, *np.load(work / _LABELS).values())
+        crops = np.memmap(work / CROPS, np.uint8, "r").reshape(-1, SIZE, SIZE, 3)
+        source, person, points, sharp, vectors = np.load(work / LABELS).values()
+        return cls(crops, source, person, points, sharp, vectors.astype(np.float32))
 
     def face(self, row: int) -> Face:
         return Face.from_crop(np.array(self.crops[row]), MARGIN)
@@ -140,6 +126,13 @@ class FaceSets:
             odds[rows] *= share / max(odds[rows].sum(), 1e-9)
         return np.asarray(odds / odds.sum())
 
+    def sampled_rows(self, count: int) -> Array:
+        """Training faces, each once at most."""
+        odds = self.odds(self.split()[0])
+        return np.random.default_rng(0).choice(
+            len(odds), min(count, int(np.count_nonzero(odds))), replace=False, p=odds
+        )
+
     def targets(self) -> Array:
         """Each photo's vector, drawn towards its person's frontal ones."""
         pull = np.where(self.source == "cfp-profile", _PROFILE_PULL_TO_PERSON, _PULL_TO_PERSON)
@@ -157,5 +150,5 @@ class FaceSets:
         theirs = self.source == source
         found, people = np.isin(self.person, self.person[theirs]), self._people()
         for rows in batches(np.arange(len(found)) if among is None else np.flatnonzero(among), 4096):
-            found[rows] |= (people[rows] @ self.vectors[theirs].T).max(axis=1, initial=-1) > _SAME_PERSON
+            found[rows] |= (people[rows] @ self.vectors[theirs].T).max(axis=1, initial=-1) > photos.SAME_PERSON
         return found

@@ -13,6 +13,12 @@ from PIL import Image
 from lrface.arrays import Array, Pixels
 from lrface.vision.face import Face
 
+SAME_PERSON = 0.5  # EdgeFace's cosine
+
+
+def read(path: Path) -> Pixels:
+    return np.asarray(Image.open(path).convert("RGB"))
+
 
 @dataclass(frozen=True)
 class Label:
@@ -28,7 +34,7 @@ class Photo:
 
     @cached_property
     def pixels(self) -> Pixels:
-        return np.asarray(Image.open(self.path).convert("RGB"))
+        return read(self.path)
 
     @property
     def named(self) -> Label:

@@ -1,8 +1,7 @@
-"""An endless supply of batches: fresh blends, real photos and things that are no face, with the teacher's answers."""
+"""An endless supply of batches: real faces, fresh blends and things that are no face, with the teacher's answers."""
 
 import cmath
 import math
-from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -12,57 +11,96 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lrface.arrays import Array
 from lrface.training.neural.blends import Blender, FaceBatch
-from lrface.training.neural.distil import NEGATIVES, pooled
+from lrface.training.neural.distil import NEGATIVES
+from lrface.training.neural.networks import DIMENSION, INPUT, Student
+from lrface.training.neural.optimiser import fast_precision
+from lrface.training.neural.tensors import as_pixels, places
 from lrface.vision.face import SIDE, Face
-from recipes import photos
+from recipes import calibration, photos
+from recipes.face_sets import FaceSets
+from recipes.teacher import Teacher, without_margin
 
-_REAL_SHARE, _NOT_FACE_SHARE = 1 / 32, 1 / 64
-_NOT_FACES = 8000
-_WHITENING = 0.5
+_BLEND_SHARE, _NOT_FACE_SHARE = 3 / 8, 1 / 64
+_BLENDED_FACES, _NOT_FACES, _HINTED_FACES = 14_000, 8000, 512
+_WHITENING = 1.0
+_OWN_WEIGHT = 0.4  # it keeps what earlier teachers taught
+_AT_ONCE = {"cpu": 32, "cuda": 4096}  # on a CPU, what stays in the cache
 
-Labeller = Callable[[Tensor], tuple[Tensor, Tensor]]
+
+class TrainingFaces:
+    """Draws the real faces of the training split, and blends them."""
+
+    def __init__(self, sets: FaceSets, seed: int, device: torch.device) -> None:
+        self._sets, self._device, self._rng = sets, device, np.random.default_rng(seed)
+        self._odds, self.targets = sets.odds(sets.split()[0]), sets.targets()
+        frontal = self._odds * (sets.source != "cfp-profile")
+        count = min(_BLENDED_FACES, int(np.count_nonzero(frontal)))
+        blended = np.sort(self._rng.choice(len(frontal), count, replace=False, p=frontal / frontal.sum()))
+        self.blender = Blender(self.faces(blended), list(map(str, blended)))
+
+    def draw(self, count: int) -> Array:
+        return self._rng.choice(len(self._odds), count, p=self._odds)
+
+    def faces(self, rows: Array) -> FaceBatch:
+        images = torch.tensor(self._sets.crops[rows], device=self._device).permute(0, 3, 1, 2).contiguous()
+        return FaceBatch(images, places(self._sets.points[rows]).to(self._device))
 
 
 class Batch(NamedTuple):
     faces: FaceBatch
-    targets: Tensor
-    hints: Tensor  # the teacher's last feature maps
+    targets: Tensor  # zeros for what is no face
+    hints: Tensor
 
 
 class Sampler:
-    def __init__(self, data: Path, teacher: Labeller, count: int, device: torch.device) -> None:
-        """A batch has `count` faces."""
-        self._teacher, self._count = teacher, count
-        trained, _ = photos.people(data)
-        people = [photo.named.person for photo in trained]
-        faces = FaceBatch.of([photo.face for photo in trained], [photo.named.points for photo in trained], device)
-        self.blender = Blender(faces, people)
-        self._not_faces = _not_faces(data, faces)
-        real = self.blender.faces.images
-        rows = torch.arange(math.ceil(len(real) / count) * count) % len(real)
-        answers, hints = map(torch.cat, zip(*(teacher(real[part]) for part in rows.split(count)), strict=True))
-        self._hint_mean = hints.float().mean(dim=0)
+    """A target is EdgeFace's answer, turned into the students' space, with some of the shipped heavy network's."""
+
+    def __init__(self, data: Path, sets: FaceSets, checkpoint: bytes, seed: int, device: torch.device) -> None:
+        self._real, self._teacher, self._device = TrainingFaces(sets, seed, device), Teacher(checkpoint, device), device
+        self._shipped = Student.shipped("heavy").to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._real_answers = torch.tensor(self._real.targets, device=device)
+        rows = sets.sampled_rows(calibration.SAMPLED)
+        typical = self._real.faces(rows)
+        self._not_faces = _not_faces(data, typical)
+        own, hints = self._own(typical), self._labelled(typical.take(slice(_HINTED_FACES)))[1]
+        self._hint_mean = hints.mean(dim=0)
         self._hint_scale = (hints - self._hint_mean).std()
-        self._mean = answers.mean(dim=0)
-        variances, axes = torch.linalg.eigh(answers.T.cov())
-        self._whitening = (axes * (variances + 0.1 * variances.mean()) ** (-_WHITENING / 2)) @ axes.T
-        self._real_targets = pooled(self.whitened(answers[: len(real)]), np.array(people * 2))
-        self.negatives = self._real_targets[self.blender.pick(NEGATIVES)]
+        # Orthogonal Procrustes. A regression would shrink what the students do not know yet, and cost them rank-1.
+        whitening = torch.tensor(calibration.normaliser(sets.vectors[rows], _WHITENING).whitening, device=device)
+        left, _, right = torch.linalg.svd((self._real_answers[rows] @ whitening).T @ own, full_matrices=False)
+        self._projection = whitening @ left @ right
+        self.negatives = self._targets(self._real_answers[rows], own)[:NEGATIVES]
 
-    def whitened(self, answers: Tensor) -> Tensor:
-        return functional.normalize((answers - self._mean) @ self._whitening)
+    def batch(self, count: int) -> Batch:
+        blends = self._real.blender.blend(round(count * _BLEND_SHARE))
+        others = self._not_faces.take(torch.randint(_NOT_FACES, (math.ceil(count * _NOT_FACE_SHARE),)))
+        real = self._real.draw(count - len(blends.images) - len(others.images))
+        faces = FaceBatch.joined(self._real.faces(real), blends, others)
+        answers, hints = self._labelled(faces)
+        answers[: len(real)] = self._real_answers[real]
+        targets = self._targets(answers, self._own(faces))
+        targets[-len(others.images) :] = 0
+        self.negatives = torch.cat([targets[: -len(others.images)], self.negatives])[:NEGATIVES]
+        return Batch(faces, targets, (hints - self._hint_mean) / self._hint_scale)
 
-    def batch(self) -> Batch:
-        real = self.blender.pick(round(self._count * _REAL_SHARE))
-        others = torch.randint(_NOT_FACES, (round(self._count * _NOT_FACE_SHARE),), device=real.device)
-        blends = self.blender.blend(self._count - len(real) - len(others))
-        faces = FaceBatch.joined(self.blender.faces.take(real), blends, self._not_faces.take(others))
-        answers, hints = self._teacher(faces.images)
-        targets = self.whitened(answers)
-        targets[: len(real)], targets[-len(others) :] = self._real_targets[real], 0
-        self.negatives = torch.cat([targets[len(real) : -len(others) : 4], self.negatives])[:NEGATIVES]
-        return Batch(faces, targets, ((hints - self._hint_mean) / self._hint_scale).half())
+    def _targets(self, answers: Tensor, own: Tensor) -> Tensor:
+        return functional.normalize(functional.normalize(answers @ self._projection) + _OWN_WEIGHT * own)
+
+    def _labelled(self, faces: FaceBatch) -> tuple[Tensor, Tensor]:
+        parts = map(self._teacher, faces.images.split(_AT_ONCE[self._device.type]))
+        answers, hints = map(torch.cat, zip(*parts, strict=True))
+        return answers, hints
+
+    @torch.no_grad()
+    def _own(self, faces: FaceBatch) -> Tensor:
+        vectors = []
+        for images in faces.images.split(_AT_ONCE[self._device.type]):
+            crops = as_pixels(functional.avg_pool2d(without_margin(images).float(), SIDE // INPUT))
+            with fast_precision(self._device):
+                vectors.append(self._shipped(crops)[:, :DIMENSION].float())
+        return functional.normalize(torch.cat(vectors))
 
 
 def _not_faces(data: Path, faces: FaceBatch) -> FaceBatch:

@@ -1,59 +1,35 @@
-"""MobileFaceNet's ONNX graph, run by PyTorch so that it labels blends on the device that trains."""
+"""EdgeFace, run by PyTorch so that it labels faces on the device that trains."""
 
-from collections.abc import Callable
-from pathlib import Path
-
-import onnx
 import torch
-from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
+from lrface.recognition.checkpoint import state_dict
+from lrface.recognition.edgeface import output_basis
 from lrface.training.neural.blends import SIZE
+from lrface.training.neural.optimiser import fast_precision
 from lrface.vision.face import SIDE
+from recipes.edgenext import EdgeFaceNetwork
 
-HINT_WIDTH = 128
-_HINT_LAYER = "blocks.14"
+HINT_WIDTH = 100
 _RIM = (SIZE - SIDE) // 2
 
 
+def without_margin(images: Tensor) -> Tensor:
+    return images[:, :, _RIM:-_RIM, _RIM:-_RIM]
+
+
 class Teacher:
-    def __init__(self, path: Path, device: torch.device) -> None:
-        graph = onnx.load(path).graph
-        self._precision = torch.float16 if device.type == "cuda" else torch.float32
-        arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        self._columns = slice(*(_RIM + arrays.pop(name).item() for name in graph.node[0].input[1:3]))
-        self._weights = {name: torch.tensor(array).to(device, self._precision) for name, array in arrays.items()}
-        self._steps = [
-            (
-                node.op_type,
-                list(node.input),
-                node.output[0],
-                {a.name: helper.get_attribute_value(a) for a in node.attribute},
-            )
-            for node in graph.node[1:]
-        ]
+    def __init__(self, checkpoint: bytes, device: torch.device) -> None:
+        self._network = EdgeFaceNetwork(checkpoint).model.to(device)
+        self._basis = torch.tensor(output_basis(state_dict(checkpoint)), device=device)
 
+    @torch.no_grad()
     def __call__(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Unit embeddings, and the last feature maps."""
-        crops = images[:, :, _RIM:-_RIM, self._columns].to(self._precision, memory_format=torch.channels_last)
-        values = {**self._weights, self._steps[0][1][0]: crops}
-        for operator, inputs, output, settings in self._steps:
-            first, *rest = (values[name] for name in inputs)
-            if operator == "Conv":
-                padding = settings["pads"][:2]
-                values[output] = functional.conv2d(
-                    first, rest[0], rest[1], settings["strides"], padding, 1, settings["group"]
-                )
-            else:
-                values[output] = _OPERATORS[operator](first, *rest)
-        return functional.normalize(values[output].float()), values[_HINT_LAYER]
-
-
-_OPERATORS: dict[str, Callable[..., Tensor]] = {
-    "Add": torch.add,
-    "Sub": torch.sub,
-    "Mul": torch.mul,
-    "PRelu": lambda values, slopes: functional.prelu(values, slopes.flatten()),
-    "Flatten": lambda values: values.flatten(1),
-}
+        """Unit embeddings, and the third stage's maps, which lie on the students' own grid."""
+        crops = without_margin(images).permute(0, 2, 3, 1).contiguous().float()
+        with fast_precision(images.device):
+            maps = self._network.lower(crops)
+            output = self._network.upper(maps)
+        hints = functional.layer_norm(maps.float(), (HINT_WIDTH,)).permute(0, 3, 1, 2)
+        return functional.normalize(output @ self._basis), hints

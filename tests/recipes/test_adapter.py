@@ -3,72 +3,32 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.io import savemat
 
 if not os.environ.get("CI"):  # where a missing PyTorch is a failure
     pytest.importorskip("torch")
 
-from lrface.recognition import shipped
-from lrface.recognition.edgeface import EdgeFace
 from lrface.recognition.graphs import require_plain
 from lrface.recognition.mapping import unit
-from lrface.runtime import open_session
 from lrface.vision import camera
-from lrface.vision.yunet import YuNet
-from recipes import adapter, calibration, face_sets
-from tests.support.faces import PEOPLE, encoded, picture, write_files
-from tests.support.service import reference
-
-SCORED = PEOPLE[15]
-
-
-def cell(*values):
-    """A column of MATLAB cells."""
-    cells = np.empty((len(values), 1), object)
-    for row, value in enumerate(values):
-        cells[row, 0] = value
-    return cells
-
-
-@pytest.fixture(scope="module")
-def teacher():
-    return EdgeFace(shipped.adapter(), reference("models/edgeface_xs_q.pt").read_bytes())
-
-
-@pytest.fixture(scope="module")
-def sets(data, teacher, tmp_path_factory):
-    """Each set in small. The one scored person is in two of them as well, under another name or none."""
-    folder = tmp_path_factory.mktemp("sets")
-    picture(SCORED).resize((184, 224)).save(data / "lfw/scored.jpg")
-    (data / "lfw/dev.csv").write_text(
-        "path,person,role,x1,y1,x2,y2,x3,y3,x4,y4,x5,y5\nscored.jpg,Scored,gallery,"
-        + ",".join(
-            f"{point.real},{point.imag}"
-            for point in shipped.detector().find(np.asarray(picture(SCORED).resize((184, 224))))[0].points
-        )
-    )
-    photos = {f"fairface/{person}.jpg": picture(person, 1) for person in PEOPLE[12:18]}
-    photos |= {f"utk/{person}.jpg": picture(person) for person in PEOPLE[18:22]}
-    photos |= {f"cfp/Images/00{n}/frontal/01.jpg": picture(name, 2) for n, name in ((1, SCORED), (2, PEOPLE[22]))}
-    photos["wider/WIDER_train/images/parade/a.jpg"] = picture(PEOPLE[23])
-    write_files(folder, {name: encoded(image, "JPEG") for name, image in photos.items()})
-    (folder / "cfp/list_name.txt").write_text("An Alias\nSomebody Else\n")
-    (folder / "wider/wider_face_split").mkdir()
-    columns = {"file_list": "a", "face_bbx_list": np.array([[5, 15, 82, 90]])}
-    columns |= dict.fromkeys(("blur_label_list", "occlusion_label_list"), np.zeros((1, 1)))
-    table = {"event_list": cell("parade")} | {name: cell(cell(value)) for name, value in columns.items()}
-    savemat(folder / "wider/wider_face_split/wider_face_train.mat", table)
-    yunet = YuNet(open_session(reference("models/yunet_n_dynamic.onnx").read_bytes()), face_sets.LEAST_YUNET_SCORE)
-    face_sets.label(data, folder, yunet, teacher, folder)
-    return face_sets.FaceSets.open(folder)
+from recipes import adapter, calibration, face_sets, pack, photos
 
 
 def test_whoever_is_scored_is_neither_trained_nor_calibrated_on(sets):
     training, held_out = sets.split()
     assert set(sets.source[training | held_out]) - {"lfw-cal"} == set(face_sets.SHARES) - {"cfp-profile"}
     assert not (training & held_out).any()
-    assert sorted(sets.source[~training & ~held_out]) == ["cfp-frontal", "dev", "fairface"]
+    assert sorted(sets.source[~training & ~held_out]) == ["cfp-frontal", "dev", "fairface", "wider"]
     assert not sets.odds(training)[~training].any()
+
+
+def test_a_pack_holds_training_faces_alone_and_stands_for_the_labelled_sets(data, sets, tmp_path):
+    pack.pack(data, sets, 1000, tmp_path / "pack.zip")
+    pack.unpack(tmp_path / "pack.zip", tmp_path / "work")
+    unpacked, training = face_sets.FaceSets.open(tmp_path / "work"), sets.split()[0]
+    assert unpacked.person.tolist() == sets.person[training].tolist()
+    assert unpacked.vectors == pytest.approx(sets.vectors[training], abs=1e-3)
+    assert np.abs(unpacked.crops.astype(int) - sets.crops[training]).mean() < 4
+    assert photos.scenes(tmp_path / "work")[0]
 
 
 def test_tuning_brings_small_faces_nearer_to_their_large_ones(sets, teacher, tmp_path):

@@ -14,14 +14,15 @@ if not os.environ.get("CI"):  # where a missing PyTorch is a failure
 
 import torch
 
+from recipes import crowds, photos
 from recipes import detector_samples as samples
 from recipes.detector import Recipe
 
 
 @pytest.fixture(scope="module")
-def recipe(data):
+def recipe(data, sets, work):
     torch.manual_seed(0)
-    return Recipe(data)
+    return Recipe(data, sets, work)
 
 
 def output_of(graph, images):
@@ -35,7 +36,8 @@ def shipped_graph(stage):
 
 def test_the_proposers_targets_are_where_it_finds_faces(recipe):
     rng = Random(0)
-    patches, targets = zip(*(samples.proposer_sample(each, 32, True, rng) for each in recipe.portraits), strict=True)
+    pairs = [samples.proposer_sample(each, each.faces[0], 32, rng) for each in recipe.portraits * 2]
+    patches, targets = zip(*pairs, strict=True)
     cells, targets = output_of(shipped_graph("proposer"), patches), np.array(targets)
     faces, background = targets[..., 0] == 1, targets[..., 0] == 0
     assert np.mean(cells[faces][:, 0] > 0) > 0.7
@@ -43,23 +45,29 @@ def test_the_proposers_targets_are_where_it_finds_faces(recipe):
     assert np.abs(cells - targets)[faces][:, 1:].mean() < 0.5 * np.abs(targets[faces][:, 1:]).mean()
 
 
-@pytest.mark.parametrize("source", ["portraits", "restaged"])
-def test_the_refiners_landmarks_are_right_on_mirrored_and_restaged_faces_too(recipe, source):
+def test_the_refiners_landmarks_are_right_on_mirrored_faces_and_tight_crops_too(recipe):
     rng = Random(0)
-    crops, offsets = zip(*(samples.refiner_positive(each, rng) for each in getattr(recipe, source)), strict=True)
+    crops, offsets = zip(*(samples.refiner_positive(*recipe.positive(rng), rng) for _ in range(200)), strict=True)
     errors = np.abs(output_of(shipped_graph("refiner"), crops)[:, 1:] - offsets).mean(axis=1)
-    for mirrored in (0, 1):
-        assert np.median(errors[mirrored::2]) < 0.5 * np.abs(offsets).mean()
+    assert np.quantile(errors, 0.8) < 0.6 * np.abs(offsets).mean()
+
+
+def test_a_crowds_landmarks_count_by_size_and_scored_people_and_specks_are_ignored(work):
+    ((crowd,), ()) = crowds.labelled(work)
+    large, small, scored, speck = crowd.precision
+    assert large == 1 > small > 0
+    assert scored == speck == crowds.IGNORED
+    found = shipped.detector().find(photos.read(crowd.path))
+    assert min(np.abs(each.points - crowd.points[0]).max() for each in found) < 6
 
 
 def test_a_face_on_its_side_is_no_face(recipe):
     rng = Random(0)
-    crops = [samples.refiner_sideways(each, rng) for each in recipe.portraits]
+    crops = [samples.refiner_sideways(each, 0, rng) for each in recipe.portraits]
     assert np.mean(output_of(shipped_graph("refiner"), crops)[:, 0] < 0) > 0.8
 
 
-def test_both_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+def test_both_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe):
     proposer, refiner = recipe.proposer(minutes=0.01), recipe.refiner(shipped_graph("proposer"), minutes=0.01)
     for stage, graph, shape in (("proposer", proposer, (1, 90, 130, 3)), ("refiner", refiner, (5, 48, 48, 3))):
         images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

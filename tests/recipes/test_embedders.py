@@ -1,61 +1,64 @@
 import os
 
+import numpy as np
 import pytest
-
-from lrface.training.neural.networks import DIMENSION
 
 if not os.environ.get("CI"):  # where a missing PyTorch is a failure
     pytest.importorskip("torch")
 
 import torch
-from torch.nn import functional
+from safetensors.torch import load_file
 
+from lrface.recognition import shipped
+from lrface.recognition.mapping import unit
+from lrface.runtime import open_session
 from lrface.training.neural.distil import losses
+from lrface.training.neural.networks import DESIGNS, INPUT, Student
 from lrface.training.neural.views import views
+from recipes import embedders
 from recipes import sampler as samplers
-from recipes.embedders import Students
-from recipes.teacher import HINT_WIDTH
+from recipes.teacher import Teacher
 
 CPU = torch.device("cpu")
 
 
-def teacher(images):
-    """A fixed projection of coarse pixels, and coarse pixels for feature maps."""
-    coarse = functional.adaptive_avg_pool2d(images.float().mean(dim=1, keepdim=True) / 255, (7, 6))
-    projection = torch.randn(42, DIMENSION, generator=torch.Generator().manual_seed(0))
-    return functional.normalize(coarse.flatten(1) @ projection), coarse.expand(-1, HINT_WIDTH, -1, -1)
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    monkeypatch.setattr(samplers, "_NOT_FACES", 32)
+    monkeypatch.setitem(embedders._FACES, "cpu", 32)
 
 
-@pytest.fixture(scope="module")
-def sampler(data):
-    torch.manual_seed(0)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(samplers, "_NOT_FACES", 32)
-        yield samplers.Sampler(data, teacher, 64, CPU)
+@pytest.mark.parametrize("name", DESIGNS)
+def test_the_trainable_weights_are_those_that_are_served(sets, name):
+    crops = np.array([sets.face(row).crop(INPUT) for row in range(16)])
+    served = open_session(shipped.network().graphs[name]).run(None, {"crops": crops})[0]
+    trainable = Student.shipped(name).eval()(torch.tensor(crops)).detach().numpy()
+    assert np.sum(unit(served) * unit(trainable), axis=1).min() > 0.98
 
 
-def test_a_batch_has_photos_then_fresh_blends_then_what_is_no_face(sampler):
-    batch, following = sampler.batch(), sampler.batch()
-    agreement = (batch.targets * sampler.whitened(teacher(batch.faces.images)[0])).sum(dim=1)
-    assert (agreement[:2] > 0.7).all()  # pooled with the person's other photo
-    assert agreement[2:-1].tolist() == pytest.approx([1] * 61, abs=1e-4)
-    assert not batch.targets[-1].any()
-    assert (batch.targets[2:-1] @ following.targets.T).max() < 0.999
-    assert torch.equal(sampler.negatives[0], following.targets[2])
+def test_the_teacher_answers_as_edgeface_does(sets, teacher):
+    answers, hints = Teacher(teacher.checkpoint, CPU)(torch.tensor(sets.crops[:8]).permute(0, 3, 1, 2))
+    assert np.sum(answers.numpy() * sets.vectors[:8], axis=1).min() > 0.95
+    assert hints.shape[2:] == (7, 7)
 
 
-def test_both_students_learn(sampler):
-    torch.manual_seed(0)
-    students, whole = Students(CPU), sampler.batch()
-    batch = samplers.Batch(whole.faces.take(slice(2, 18)), whole.targets[2:18], whole.hints[2:18])
-    crops, negatives = views(batch.faces).crops, sampler.negatives
+def test_a_batch_ends_with_what_is_no_face_and_its_targets_become_negatives(data, sets, teacher):
+    sampler = samplers.Sampler(data, sets, teacher.checkpoint, 0, CPU)
+    targets = sampler.batch(64).targets
+    assert targets.norm(dim=1).tolist() == pytest.approx([1] * 63 + [0], abs=1e-4)
+    assert torch.equal(sampler.negatives[:63], targets[:63])
 
-    def each_loss():
-        return [
-            losses(student(crops), batch.targets, negatives).mean().item() for student in students.networks.values()
-        ]
 
-    before = each_loss()
-    for _ in range(3):
-        students.learn(batch, negatives, 0.1)
-    assert all(now < then - 0.1 for now, then in zip(each_loss(), before, strict=True))
+def test_both_students_learn_and_a_second_run_goes_on(data, sets, teacher, tmp_path):
+    embedders.train(data, sets, teacher.checkpoint, tmp_path, minutes=0.04)
+    steps = torch.load(tmp_path / embedders.CHECKPOINT)["steps"]
+    embedders.train(data, sets, teacher.checkpoint, tmp_path, minutes=0.12)
+    assert torch.load(tmp_path / embedders.CHECKPOINT)["steps"] > steps
+    sampler = samplers.Sampler(data, sets, teacher.checkpoint, 0, CPU)
+    batch = sampler.batch(64)
+    crops = views(batch.faces).crops
+    for name in DESIGNS:
+        student = Student.shipped(name)
+        before = losses(student(crops), batch.targets, sampler.negatives).mean()
+        student.load_state_dict(load_file(tmp_path / f"{name}.safetensors"))
+        assert losses(student(crops), batch.targets, sampler.negatives).mean() < before

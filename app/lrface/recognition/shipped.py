@@ -16,12 +16,16 @@ MODEL_IDS = (DEFAULT, "starter-lcpcm")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the folder inside the package; a checkout has it at its root.
 FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
-TRAINABLE_WEIGHTS = FOLDER / "default-trainable.safetensors"
 ADAPTER_FILE = FOLDER / "edgeface-adapter.safetensors"
 
 
 def model_file(model_id: str) -> bytes:
     return (FOLDER / f"{model_id}.lrface").read_bytes()
+
+
+def trainable(network: str) -> Path:
+    """The weights from which training goes on."""
+    return FOLDER / "trainable" / f"{network}.safetensors"
 
 
 @cache

@@ -23,7 +23,7 @@ REFINER_INPUT = 48
 REFINER_MARGIN = 0.25
 LANDMARK_UNIT = 16.0
 
-_PROPOSE_LOGIT = 0.0
+_PROPOSE_LOGIT = -1.3
 # When a small image seems to hold no face, its best few weak proposals get a look too.
 _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
 _KEEP_LOGIT = -1.0
@@ -61,7 +61,7 @@ class CascadeDetector:
 
     def realigned(self, face: Face) -> Face:
         """Where the detector would place a face that it has been led to."""
-        return self._refine([face], -math.inf)[0].face
+        return self.refined([face])[0].face
 
     def _filling(self, pixels: Pixels) -> list[DetectedFace]:
         """The proposer needs a head's outline, which a tight cut-out lacks."""
@@ -82,6 +82,11 @@ class CascadeDetector:
         return sorted(self._refine(upright, _FACE_LOGIT), key=lambda each: -each.face.size_px)
 
     def _refine(self, faces: Sequence[Face], least_logit: float) -> list[DetectedFace]:
+        return distinct(sorted(self.refined(faces, least_logit), key=lambda each: -each.confidence))
+
+    def refined(self, faces: Sequence[Face], least_logit: float = -math.inf) -> list[DetectedFace]:
+        """One pass of the refiner."""
+
         def rows_for(batch: Sequence[Face]) -> Any:
             crops = np.array([face.crop(REFINER_INPUT, REFINER_MARGIN) for face in batch])
             return self._refiner.run(None, {"crops": crops})[0]
@@ -91,7 +96,7 @@ class CascadeDetector:
             if row[0] > least_logit:
                 points = face.locate(TEMPLATE + LANDMARK_UNIT * row[1:].view(np.complex64))
                 found.append(DetectedFace(Face.from_points(face.pixels, points), points, 1 / (1 + math.exp(-row[0]))))
-        return distinct(sorted(found, key=lambda each: -each.confidence))
+        return found
 
 
 def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Face], list[Face]]:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import torch
-from safetensors.torch import load_file
 
 from lrface.errors import BadInputError
 from lrface.evaluation.dataset import Dataset
@@ -22,7 +21,7 @@ from lrface.training import parameters
 from lrface.training.linear.train import Stage
 from lrface.training.neural.distil import NEGATIVES, losses
 from lrface.training.neural.export import served_graph
-from lrface.training.neural.networks import LIGHT, Student
+from lrface.training.neural.networks import Student
 from lrface.training.neural.optimiser import Optimiser, fast_precision
 from lrface.training.neural.site_sampler import SiteSampler
 from lrface.training.report import compare, hold_out
@@ -66,8 +65,7 @@ def adapt(dataset: Dataset, request: JobRequest, active: Recogniser, backbone: B
 
 
 def _trained(sampler: SiteSampler, until: float, progress: Callable[[float], None]) -> Student:
-    student = Student(LIGHT)
-    student.load_state_dict(load_file(shipped.TRAINABLE_WEIGHTS))
+    student = Student.shipped("light")
     optimiser = Optimiser(student, _RATE)
     negatives = torch.tensor(shipped.network().normaliser.cohort)
     begun = time.monotonic()

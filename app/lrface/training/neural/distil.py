@@ -18,13 +18,16 @@ _CONTRAST_WEIGHT = 0.1
 _QUALITY_WEIGHT = 0.5
 
 
-def losses(output: Tensor, targets: Tensor, negatives: Tensor) -> Tensor:
-    """Each crop's. A target of zeros marks what is no face, and `negatives` are other faces' targets."""
+def losses(output: Tensor, targets: Tensor, negatives: Tensor, best_cosine: float = 1) -> Tensor:
+    """Each crop's. A target of zeros marks what is no face, and `negatives` are other faces' targets.
+
+    The quality is the expected cosine with the target, as a share of `best_cosine`.
+    """
     vectors = functional.normalize(output[:, :DIMENSION].float())
     cosines = (vectors * targets).sum(dim=1)
     apart = contrast(vectors, targets, negatives) * targets.any(dim=1)
     quality = functional.binary_cross_entropy_with_logits(
-        output[:, DIMENSION].float(), cosines.detach().clamp(0, 1), reduction="none"
+        output[:, DIMENSION].float(), (cosines.detach() / best_cosine).clamp(0, 1), reduction="none"
     )
     return 1 - cosines + _CONTRAST_WEIGHT * apart + _QUALITY_WEIGHT * quality
 

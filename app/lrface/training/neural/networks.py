@@ -1,9 +1,11 @@
 """The networks that embed a face, and say how far to trust the embedding."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from lrface.recognition import shipped
 from lrface.recognition.network import Network
 from lrface.training.neural.layers import Residual, activated, convolution, standardise
 
@@ -23,7 +25,7 @@ DESIGNS: dict[Network, Design] = {"light": LIGHT, "heavy": HEAVY}
 
 
 class Student(nn.Module):
-    """56 px crops in; out come 128 numbers and the logit of their expected cosine with the teacher's."""
+    """56 px crops in; out come 128 numbers and the logit of their quality."""
 
     def __init__(self, design: Design) -> None:
         super().__init__()
@@ -39,6 +41,12 @@ class Student(nn.Module):
         self.lower = nn.Sequential(*stem, *stages[0], activated(first, middle, stride=2), *stages[1])
         self.upper = nn.Sequential(activated(middle, last, stride=2), *stages[2], convolution(last, neck, 4, padding=0))
         self.head = nn.Conv2d(neck, DIMENSION + 1, 1)
+
+    @classmethod
+    def shipped(cls, name: Network) -> Self:
+        student = cls(DESIGNS[name])
+        student.load_state_dict(load_file(shipped.trainable(name)))
+        return student
 
     def stages(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         middle = self.lower(standardise(crops))

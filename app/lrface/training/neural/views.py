@@ -22,7 +22,6 @@ from lrface.vision.face import SIDE
 _SENSOR = 64  # room for a face of INPUT px
 _JPEG_BLOCK = 8
 _LEAST_PX, _USUAL_PX, _MOST_PX = 10, 15.5, 46
-_SHARP_SHARE = 0.15  # at the network's full size
 # A clean view is an aligned crop that was shrunk, and perhaps relit. Some are then misplaced.
 _CLEAN_SHARE, _MISPLACED_CLEAN_SHARE = 0.24, 0.3
 _MIRRORED_SHARE, _TURNED_SHARE, _BACKLIT_SHARE, _NODDING_SHARE = 0.5, 0.1, 0.04, 0.15
@@ -48,11 +47,12 @@ class _Framing(NamedTuple):
     y: Tensor
 
 
-def views(faces: FaceBatch, camera: CameraParameters = SURVEILLANCE_CAMERA) -> Views:
+def views(faces: FaceBatch, camera: CameraParameters = SURVEILLANCE_CAMERA, sharp_share: float = 0.15) -> Views:
+    """Sharp views are at the network's full size."""
     rng = BatchRng(len(faces.points), faces.points.device)
     images, turned = _staged(faces, rng)
     mirrored = rng.chance(_MIRRORED_SHARE)
-    framing = _framing(rng, camera)
+    framing = _framing(rng, camera, sharp_share)
     scenes = _posed(images, mirrored, framing, rng, camera)
     frames = _developed(_sensed(scenes, framing, rng, camera), framing.clean, rng, camera)
     crops = _placed(_encoded(frames, framing.clean, rng, camera), framing, rng, camera)
@@ -69,17 +69,17 @@ def _staged(faces: FaceBatch, rng: BatchRng) -> tuple[Tensor, Tensor]:
     return images, torch.zeros(rng.count, dtype=torch.bool, device=rng.device).index_fill_(0, rows, True)
 
 
-def _sizes(rng: BatchRng) -> Tensor:
+def _sizes(rng: BatchRng, sharp_share: float) -> Tensor:
     """Triangular in the logarithm."""
     least, usual, most = map(math.log, (_LEAST_PX, _USUAL_PX, _MOST_PX))
     first, second = rng.uniform(0, 1), rng.uniform(0, 1)
     triangular = first.minimum(second) * (most - usual) + first.maximum(second) * (usual - least) + least
-    return triangular.exp().masked_fill(rng.chance(_SHARP_SHARE), INPUT)
+    return triangular.exp().masked_fill(rng.chance(sharp_share), INPUT)
 
 
-def _framing(rng: BatchRng, camera: CameraParameters) -> _Framing:
+def _framing(rng: BatchRng, camera: CameraParameters, sharp_share: float) -> _Framing:
     """A clean view fills whole pixels. Any other lies anywhere on the sensor's pixels and on JPEG's blocks."""
-    clean, size = rng.chance(_CLEAN_SHARE), _sizes(rng)
+    clean, size = rng.chance(_CLEAN_SHARE), _sizes(rng, sharp_share)
     size = torch.where(clean, size.round(), size)
     room = ((_SENSOR - size) / 2 - 1).clamp(max=_JPEG_BLOCK)
     x, y = (torch.where(clean, size % 2 / 2, rng.uniform(-1, 1) * room) for _ in "xy")

@@ -1,0 +1,38 @@
+"""The face detector's two networks."""
+
+from torch import Tensor, nn
+
+from lrface.training.neural.layers import Residual, activated, standardise
+
+
+class Proposer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            activated(3, 16, 4, 2), activated(16, 32, 4, 2), activated(32, 32), activated(32, 32), nn.Conv2d(32, 4, 1)
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        cells: Tensor = self.layers(((image.float() - 128) / 64).permute(0, 3, 1, 2))
+        return cells.permute(0, 2, 3, 1)
+
+
+class Refiner(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            activated(3, 32, 5, 3),
+            activated(32, 32),
+            activated(32, 64, stride=2),
+            Residual(64),
+            Residual(64),
+            activated(64, 96, stride=2),
+            Residual(96),
+            activated(96, 128, 4, padding=0),
+            nn.Conv2d(128, 11, 1),
+            nn.Flatten(),
+        )
+
+    def forward(self, crops: Tensor) -> Tensor:
+        output: Tensor = self.layers(standardise(crops))
+        return output
