@@ -37,7 +37,7 @@ _POSITIVES, _NEGATIVES, _SIDEWAYS = 144, 104, 8
 _SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE = 0.33, 0.25, 0.2
 _LARGE_FROM_PX = 28
 _PROFILE_ODDS = 4
-_TEMPTING = 0.05
+_TEMPTING_LOGIT = -3
 _LEAST_HARDNESS, _MOST_HARDNESS = 0.01, 0.4
 
 Batch = tuple[Array, ...]
@@ -136,21 +136,21 @@ class Recipe:
         session, mistakes = open_session(proposer), []
         for scene in scenes:
             likely, weak = detector.propose(session, scene.pixels)
-            mistakes += [(scene, guess) for guess in likely + weak if scene.is_clear(guess)]
+            mistakes += [(scene, face) for face, _ in likely + weak if scene.is_clear(face)]
         return mistakes
 
     def refiner(self, proposer: bytes, minutes: float) -> bytes:
         proposed = self._mistakes(proposer, self.scenes + self.portraits[::4])
         mistakes = [guess for _, guess in proposed]
-        refined = shipped.detector().refined(mistakes)
-        hardness = [each.confidence for each in refined]
+        refined = shipped.detector().refined(list(map(detector.Guess, mistakes)))
+        hardness = [each.logit for each in refined]
         # The second pass sees a mistake as the first has placed it, to look as like a face as it can.
         for (scene, _), each in zip(proposed, refined, strict=True):
-            if each.confidence > _TEMPTING and scene.is_clear(each.face):
+            if each.logit > _TEMPTING_LOGIT and scene.is_clear(each.face):
                 mistakes.append(each.face)
-                hardness.append(each.confidence)
+                hardness.append(each.logit)
         print(f"{len(mistakes)} false proposals", flush=True)
-        odds = torch.tensor(hardness).clamp(_LEAST_HARDNESS, _MOST_HARDNESS).share_memory_()
+        odds = torch.tensor(hardness).sigmoid().clamp(_LEAST_HARDNESS, _MOST_HARDNESS).share_memory_()
 
         def crops(rng: Random) -> Batch:
             picks = torch.multinomial(odds, _NEGATIVES, replacement=True).numpy()

@@ -1,19 +1,25 @@
-"""The face detector's two networks."""
+"""The face detector's three networks."""
 
 from torch import Tensor, nn
 
 from lrface.training.neural.layers import Residual, activated, standardise
 
 
+def _trunk() -> list[nn.Module]:
+    return [activated(3, 16, 4, 2), activated(16, 32, 4, 2), activated(32, 32), activated(32, 32)]
+
+
+def _scaled(images: Tensor) -> Tensor:
+    return ((images.float() - 128) / 64).permute(0, 3, 1, 2)
+
+
 class Proposer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            activated(3, 16, 4, 2), activated(16, 32, 4, 2), activated(32, 32), activated(32, 32), nn.Conv2d(32, 4, 1)
-        )
+        self.layers = nn.Sequential(*_trunk(), nn.Conv2d(32, 4, 1))
 
     def forward(self, image: Tensor) -> Tensor:
-        cells: Tensor = self.layers(((image.float() - 128) / 64).permute(0, 3, 1, 2))
+        cells: Tensor = self.layers(_scaled(image))
         return cells.permute(0, 2, 3, 1)
 
 
@@ -35,4 +41,24 @@ class Refiner(nn.Module):
 
     def forward(self, crops: Tensor) -> Tensor:
         output: Tensor = self.layers(standardise(crops))
+        return output
+
+
+class Context(nn.Module):
+    """What a face's surroundings add to its logit. The first layers began as the proposer's."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            *_trunk(),
+            activated(32, 64, stride=2),
+            Residual(64),
+            activated(64, 64, stride=2),
+            activated(64, 64, 3, padding=0),
+            nn.Conv2d(64, 1, 1),
+            nn.Flatten(),
+        )
+
+    def forward(self, crops: Tensor) -> Tensor:
+        output: Tensor = self.layers(_scaled(crops))
         return output

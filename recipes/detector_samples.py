@@ -24,6 +24,7 @@ _SEEN_PX = (9, 44)
 _SHRUNKEN_FROM = 1.3  # a face that is shrunk by less has been through a real camera, and is left as it is
 _HALVED_FROM_PX = 72  # to save memory
 _CUT_OUT_SHARE = 0.4
+_SURROUNDINGS_PX = 56
 _LOOSE_CUT, _CLOSE_CUT, _TIGHT_CUT = (0.03, 0.45), (-0.15, 0.1), (-0.15, 0.04)  # margins, in sides of the face
 
 
@@ -72,6 +73,11 @@ class Scene:
         """Of every face."""
         near = np.abs(guess.centre - self.centres) < 0.5 * np.maximum(self.sizes, guess.size_px)
         return not (near & (self.sizes * 0.45 < guess.size_px) & (guess.size_px < self.sizes * 3)).any()
+
+    def is_face(self, guess: Face) -> bool:
+        ratios = guess.size_px / self.sizes
+        near = np.abs(guess.centre - self.centres) < 0.35 * self.sizes
+        return bool((near & (ratios > 0.55) & (ratios < 1.8) & (self.precision != IGNORED)).any())
 
     def _compact(self) -> Self:
         if not len(self.points) or np.median(self.sizes) < _HALVED_FROM_PX:
@@ -186,5 +192,19 @@ def refiner_sideways(scene: Scene, row: int, rng: Random) -> Pixels:
     return _refiner_crop(pixels, (face.centre + shift - corner) / step, zoom)
 
 
+def surroundings(face: Face) -> Pixels:
+    """With room for `context_sample` to shift it."""
+    span = (1 + 2 * detector.CONTEXT_MARGIN) * _SURROUNDINGS_PX / detector.CROP_PX
+    return face.crop(_SURROUNDINGS_PX, (span - 1) / 2)
+
+
+def context_sample(pixels: Pixels, rng: Random) -> Pixels:
+    step = cmath.exp(complex(rng.gauss(0, 0.07), rng.gauss(0, 0.07)))
+    centre = _SURROUNDINGS_PX * (0.5 + 0.5j) + complex(rng.gauss(0, 0.6), rng.gauss(0, 0.6))
+    crop = Face.around(pixels, centre, step * detector.CROP_PX / SIDE).crop(detector.CROP_PX)
+    crop = camera.relight(crop, rng) if rng.random() < 0.4 else crop
+    return crop[:, ::-1] if rng.random() < 0.5 else crop
+
+
 def _refiner_crop(pixels: Pixels, centre: complex, zoom: complex) -> Pixels:
-    return Face.around(pixels, centre, zoom).crop(detector.REFINER_INPUT, detector.REFINER_MARGIN)
+    return Face.around(pixels, centre, zoom).crop(detector.CROP_PX, detector.REFINER_MARGIN)

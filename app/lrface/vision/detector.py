@@ -1,13 +1,14 @@
 """lrface's own face detector: a proposer scans an image pyramid and a refiner checks and aligns.
 
-The refiner runs twice, the second time on the face that it has just set upright.
+The refiner runs twice, the second time on the face that it has just set upright. A tiny face says little by
+itself, so a third network settles the doubtful ones by their surroundings.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -19,16 +20,19 @@ from lrface.vision.face import SIDE, TEMPLATE, Face
 STRIDE = 4
 ANCHOR_PX = 15.0
 SMALLEST_PX = 9.0
-REFINER_INPUT = 48
-REFINER_MARGIN = 0.25
+CROP_PX = 48
+REFINER_MARGIN, CONTEXT_MARGIN = 0.25, 1.5
 LANDMARK_UNIT = 16.0
+FACE_LOGIT = 1.5
 
 _PROPOSE_LOGIT = -1.3
 # When a small image seems to hold no face, its best few weak proposals get a look too.
 _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
-_KEEP_LOGIT = -1.0
+_PROPOSER_WEIGHT = 0.8  # of its logit, beside the refiner's
+# An image that is not many times a face's size has no surroundings to judge by, and was likely cut out for that face.
+_CUT_OUT_SIDES, _CUT_OUT_PRIOR = 3, 1.5
+_KEEP_LOGIT, _SURE_LOGIT = -2.5, 5.0
 _FILLING_LOGIT = -3.0
-_FACE_LOGIT = 1.5
 # How oblong an image that one face fills may be, and how far off its middle and its size that face.
 _FILLED_ASPECT, _FILLING_SHIFT, _FILLING_ZOOM = 1.5, 0.3, 0.4
 _MAX_PROPOSALS = 2000
@@ -50,10 +54,28 @@ class Detector(Protocol):
         """The faces, largest first. Those under `smallest_px` need not be looked for."""
 
 
+class Candidate(NamedTuple):
+    """A face as the refiner has placed it."""
+
+    face: Face
+    points: Array
+    logit: float
+    prior: float  # the part of the logit that is not the refiner's
+
+
+class Guess(NamedTuple):
+    face: Face
+    prior: float = 0  # what is added to the refiner's logit
+
+
+_Placed = TypeVar("_Placed", DetectedFace, Candidate, Guess)
+
+
 class CascadeDetector:
-    def __init__(self, proposer: Session, refiner: Session) -> None:
+    def __init__(self, proposer: Session, refiner: Session, context: Session) -> None:
         self._proposer = proposer
         self._refiner = refiner
+        self._context = context
 
     def find(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> list[DetectedFace]:
         likely, weak = propose(self._proposer, pixels, smallest_px)
@@ -61,7 +83,22 @@ class CascadeDetector:
 
     def realigned(self, face: Face) -> Face:
         """Where the detector would place a face that it has been led to."""
-        return self.refined([face])[0].face
+        return self.refined([Guess(face)])[0].face
+
+    def refined(self, guesses: Sequence[Guess], least_logit: float = -math.inf) -> list[Candidate]:
+        """One pass of the refiner."""
+        rows = _outputs(self._refiner, [guess.face for guess in guesses], REFINER_MARGIN)
+        candidates = []
+        for (face, prior), row in zip(guesses, rows, strict=True):
+            if (logit := float(row[0]) + prior) > least_logit:
+                points = face.locate(TEMPLATE + LANDMARK_UNIT * row[1:].view(np.complex64))
+                candidates.append(Candidate(Face.from_points(face.pixels, points), points, logit, prior))
+        return candidates
+
+    def candidates(self, guesses: Sequence[Guess], keep_logit: float = _KEEP_LOGIT) -> list[Candidate]:
+        """Both passes."""
+        upright = distinct(sorted(self.refined(guesses, keep_logit), key=lambda each: -each.logit))
+        return self.refined([Guess(each.face, each.prior) for each in upright], _KEEP_LOGIT)
 
     def _filling(self, pixels: Pixels) -> list[DetectedFace]:
         """The proposer needs a head's outline, which a tight cut-out lacks."""
@@ -72,64 +109,78 @@ class CascadeDetector:
         whole = Face.around(pixels, complex(width, height) / 2, side / SIDE)
         return [
             each
-            for each in self._confirm([whole], _FILLING_LOGIT)
+            for each in self._confirm([Guess(whole, _CUT_OUT_PRIOR)], _FILLING_LOGIT)
             if abs(each.face.centre - whole.centre) < _FILLING_SHIFT * side
             and abs(each.face.across / whole.across - 1) < _FILLING_ZOOM
         ]
 
-    def _confirm(self, guesses: Sequence[Face], keep_logit: float = _KEEP_LOGIT) -> list[DetectedFace]:
-        upright = [each.face for each in self._refine(guesses, keep_logit)]
-        return sorted(self._refine(upright, _FACE_LOGIT), key=lambda each: -each.face.size_px)
-
-    def _refine(self, faces: Sequence[Face], least_logit: float) -> list[DetectedFace]:
-        return distinct(sorted(self.refined(faces, least_logit), key=lambda each: -each.confidence))
-
-    def refined(self, faces: Sequence[Face], least_logit: float = -math.inf) -> list[DetectedFace]:
-        """One pass of the refiner."""
-
-        def rows_for(batch: Sequence[Face]) -> Any:
-            crops = np.array([face.crop(REFINER_INPUT, REFINER_MARGIN) for face in batch])
-            return self._refiner.run(None, {"crops": crops})[0]
-
-        found = []
-        for face, row in zip(faces, chain(*spread(rows_for, batches(faces, _BATCH))), strict=True):
-            if row[0] > least_logit:
-                points = face.locate(TEMPLATE + LANDMARK_UNIT * row[1:].view(np.complex64))
-                found.append(DetectedFace(Face.from_points(face.pixels, points), points, 1 / (1 + math.exp(-row[0]))))
-        return found
+    def _confirm(self, guesses: Sequence[Guess], keep_logit: float = _KEEP_LOGIT) -> list[DetectedFace]:
+        if not guesses:
+            return []
+        candidates = self.candidates(guesses, keep_logit)
+        logits = [each.logit for each in candidates]
+        doubtful = [row for row, each in enumerate(candidates) if is_doubtful(each)]
+        seen = _outputs(self._context, [candidates[row].face for row in doubtful], CONTEXT_MARGIN)
+        for row, (correction,) in zip(doubtful, seen, strict=True):
+            logits[row] += float(correction)
+        found = [
+            DetectedFace(each.face, each.points, 1 / (1 + math.exp(-logit)))
+            for each, logit in zip(candidates, logits, strict=True)
+            if logit > FACE_LOGIT
+        ]
+        return sorted(distinct(sorted(found, key=lambda each: -each.confidence)), key=lambda each: -each.face.size_px)
 
 
-def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Face], list[Face]]:
+def _outputs(network: Session, faces: Sequence[Face], margin: float) -> Iterator[Array]:
+    def rows_for(batch: Sequence[Face]) -> Any:
+        return network.run(None, {"crops": np.array([face.crop(CROP_PX, margin) for face in batch])})[0]
+
+    return chain(*spread(rows_for, batches(faces, _BATCH)))
+
+
+def is_doubtful(candidate: Candidate) -> bool:
+    """Whether a look at its surroundings could settle it."""
+    return candidate.logit < _SURE_LOGIT and not _is_cut_out(candidate.face)
+
+
+def _is_cut_out(face: Face) -> bool:
+    return bool(max(face.pixels.shape[:2]) < _CUT_OUT_SIDES * face.size_px)
+
+
+def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Guess], list[Guess]]:
     """Upright guesses at faces, best first: the likely ones and the weak ones."""
-    guesses = [
+    peaks = [
         (logit, centre * scale, size * scale)
         for level, scale in _pyramid(pixels)
         if scale * ANCHOR_PX * 1.5 >= smallest_px
         for logit, centre, size in _peaks(proposer, level)
     ]
-    guesses.sort(key=lambda guess: -guess[0])
-    count = min(_MAX_PROPOSALS, sum(logit > _PROPOSE_LOGIT for logit, _, _ in guesses))
-    faces = [Face.around(pixels, centre, size / SIDE) for _, centre, size in guesses[: count + _WEAK_PROPOSALS]]
-    return [faces[index] for index in _apart(faces[:count], reach=0.25, size_ratio=1.4)], faces[count:]
+    peaks.sort(key=lambda peak: -peak[0])
+    count = min(_MAX_PROPOSALS, sum(logit > _PROPOSE_LOGIT for logit, _, _ in peaks))
+    guesses = []
+    for logit, centre, size in peaks[: count + _WEAK_PROPOSALS]:
+        face = Face.around(pixels, centre, size / SIDE)
+        guesses.append(Guess(face, _CUT_OUT_PRIOR if _is_cut_out(face) else _PROPOSER_WEIGHT * logit))
+    return _apart(guesses[:count], reach=0.25, size_ratio=1.4), guesses[count:]
 
 
-def distinct(found: Sequence[DetectedFace]) -> list[DetectedFace]:
+def distinct(found: Sequence[_Placed]) -> list[_Placed]:
     """Drop each face that lies on an earlier one."""
-    return [found[index] for index in _apart([each.face for each in found], reach=0.45, size_ratio=math.inf)]
+    return _apart(found, reach=0.45, size_ratio=math.inf)
 
 
-def _apart(faces: Sequence[Face], reach: float, size_ratio: float) -> Iterable[int]:
-    if len(faces) < 2:
-        return range(len(faces))
-    centres = np.array([face.centre for face in faces])
-    sizes = np.array([face.size_px for face in faces])
+def _apart(found: Sequence[_Placed], reach: float, size_ratio: float) -> list[_Placed]:
+    if len(found) < 2:
+        return list(found)
+    centres = np.array([each.face.centre for each in found])
+    sizes = np.array([each.face.size_px for each in found])
     larger, smaller = np.maximum(sizes[:, None], sizes), np.minimum(sizes[:, None], sizes)
     clash = (np.abs(centres[:, None] - centres) < reach * larger) & (larger < size_ratio * smaller)
-    covered = np.zeros(len(faces), bool)
+    covered = np.zeros(len(found), bool)
     kept = []
     for index, row in enumerate(clash):
         if not covered[index]:
-            kept.append(index)
+            kept.append(found[index])
             covered |= row
     return kept
 
