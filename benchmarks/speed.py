@@ -193,7 +193,9 @@ def _batches_and_large_photos(race: Race, faces: list[Face], rng: Random) -> Non
 def _while_training(server: Server, snapshots: list[bytes], seconds: float) -> None:
     idle, client = load(server, snapshots, 8, seconds), server.client()
     job = client.train()
-    while client.job(job.id).stage != "cross-validating":
+    while (job := client.job(job.id)).stage != "cross-validating":
+        if job.status not in ("queued", "running"):
+            raise RuntimeError(job)
         time.sleep(0.1)
     print(f"While a job trains: {load(server, snapshots, 8, seconds).rate / idle.rate:.0%} of the idle rate")
     client.cancel(job.id)

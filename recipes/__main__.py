@@ -62,13 +62,13 @@ def unpack(file: Annotated[Path, typer.Argument(exists=True)], work: Work = _WOR
 
 
 @app.command("detector")
-def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 36) -> None:
+def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 43) -> None:
     """Train the detector further."""
     detector.train(data, FaceSets.open(work), work, minutes)
 
 
 @app.command()
-def networks(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 80) -> None:
+def networks(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 78) -> None:
     """Train the embedding networks further."""
     embedders.train(data, FaceSets.open(work), _edgeface(checkpoint).checkpoint, work, minutes)
 

@@ -1,4 +1,4 @@
-"""Train the face detector, going on from the shipped weights: the proposer first, then the refiner on its mistakes."""
+"""Train the face detector, going on from the shipped weights: each stage on the mistakes of those before it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,27 +16,28 @@ from lrface.arrays import Array
 from lrface.recognition import shipped
 from lrface.runtime import open_session
 from lrface.settings import available_cores
-from lrface.training.neural.export import quantise, to_onnx
+from lrface.training.neural.export import quantise, served_graph, to_onnx
 from lrface.training.neural.optimiser import Optimiser, best_device, fast_precision
 from lrface.vision import detector
 from lrface.vision.face import SIDE, Face
-from recipes import crowds, photos
+from recipes import crowds, detector_context, photos
 from recipes import detector_samples as samples
-from recipes.detector_networks import Proposer, Refiner
+from recipes.detector_networks import Context, Proposer, Refiner
 from recipes.detector_samples import Scene
 from recipes.face_sets import FaceSets
 from recipes.schedule import Schedule, save_trainable
 
 _RATE = 2e-3
-_PROPOSER_SHARE = 0.25  # of the time
+_PROPOSER_SHARE, _REFINER_SHARE, _CONTEXT_SHARE = 0.21, 0.63, 0.16  # of the time
 _PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48, 48, 48)
 _TIGHT_UP_TO_PX = 20  # a larger patch that one face filled would be seen at the next level
 _PATCHES = 64  # with a face, and as many without
 _POSITIVES, _NEGATIVES, _SIDEWAYS = 144, 104, 8
 # Of the positives. The rest are tight crops.
-_SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE = 0.33, 0.25, 0.2
+_SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE = 0.22, 0.22, 0.36
 _LARGE_FROM_PX = 28
 _PROFILE_ODDS = 4
+_PLACING_WEIGHT = 12  # precise landmarks on tiny faces are worth several points of recognition
 _TEMPTING_LOGIT = -3
 _LEAST_HARDNESS, _MOST_HARDNESS = 0.01, 0.4
 
@@ -91,7 +92,7 @@ class Recipe:
         loss_of: Callable[..., Tensor],
         minutes: float,
     ) -> None:
-        """Spare cores make the batches. `loss_of` takes the output and the rest of the batch, and gives its parts."""
+        """Spare cores make the batches. `loss_of` takes the output and the rest of the batch."""
         network.load_state_dict(load_file(shipped.trainable(stage)))
         optimiser = Optimiser(network.to(self._device), _RATE)
         schedule = Schedule(network, self._work / f"{stage}.pt", minutes)
@@ -100,9 +101,8 @@ class Recipe:
             images, *rest = (each.to(self._device) for each in batch)
             with fast_precision(self._device):
                 output = network(images).float()
-            telling, placing = loss = loss_of(output, *rest)
-            optimiser.step(loss.sum(), progress)
-            schedule.note(telling=telling, placing=placing)
+            optimiser.step(loss := loss_of(output, *rest), progress)
+            schedule.note(loss=loss)
         save_trainable(network.cpu(), self._work / f"{stage}.safetensors")
 
     def proposer(self, minutes: float) -> bytes:
@@ -126,7 +126,7 @@ class Recipe:
         def loss_of(cells: Tensor, target: Tensor) -> Tensor:
             faces, empty = target[..., 0] == 1, target[..., 0] == 0
             loss = functional.softplus(-cells[faces][:, 0]).sum() + functional.softplus(cells[empty][:, 0]).sum()
-            return torch.stack([loss / faces.sum(), functional.l1_loss(cells[faces][:, 1:], target[faces][:, 1:])])
+            return loss / faces.sum() + functional.l1_loss(cells[faces][:, 1:], target[faces][:, 1:])
 
         self._fit("proposer", network := Proposer(), patches, loss_of, minutes)
         examples = [patches(Random(seed))[0] for seed in range(40)]
@@ -167,16 +167,22 @@ class Recipe:
             odds[picks.cpu()] = odds[picks.cpu()].lerp(doubt.clamp(_LEAST_HARDNESS, _MOST_HARDNESS), 0.5)
             is_face = (torch.arange(len(output), device=output.device) < _POSITIVES).float()
             errors = functional.smooth_l1_loss(output[:_POSITIVES, 1:], landmarks, reduction="none", beta=0.05)
-            placing = 3 * (errors.mean(dim=1) * precision).mean()
-            return torch.stack([functional.binary_cross_entropy_with_logits(output[:, 0], is_face), placing])
+            placing = _PLACING_WEIGHT * (errors.mean(dim=1) * precision**2).mean()
+            return functional.binary_cross_entropy_with_logits(output[:, 0], is_face) + placing
 
         self._fit("refiner", network := Refiner(), crops, loss_of, minutes)
-        batches = [crops(Random(seed))[0] for seed in range(16)]
-        return quantise(to_onnx(network, "crops", batches[0][:1], {0: "n"}), batches)
+        return served_graph(network, [crops(Random(seed))[0] for seed in range(16)])
+
+    def context(self, proposer: bytes, refiner: bytes, minutes: float) -> bytes:
+        doubts = detector_context.Doubts(self.scenes, open_session(proposer), open_session(refiner))
+        self._fit("context", network := Context(), doubts.batch, detector_context.loss_of, minutes)
+        return served_graph(network, [doubts.batch(Random(seed))[0] for seed in range(8)])
 
 
 def train(data: Path, sets: FaceSets, work: Path, minutes: float) -> None:
     recipe = Recipe(data, sets, work)
     proposer = recipe.proposer(minutes * _PROPOSER_SHARE)
-    (work / "detector-proposer.onnx").write_bytes(proposer)
-    (work / "detector-refiner.onnx").write_bytes(recipe.refiner(proposer, minutes * (1 - _PROPOSER_SHARE)))
+    refiner = recipe.refiner(proposer, minutes * _REFINER_SHARE)
+    context = recipe.context(proposer, refiner, minutes * _CONTEXT_SHARE)
+    for stage, graph in (("proposer", proposer), ("refiner", refiner), ("context", context)):
+        (work / f"detector-{stage}.onnx").write_bytes(graph)

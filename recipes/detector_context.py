@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from random import Random
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -18,7 +17,8 @@ _ODDS_POWER = 0.6  # the two stages' logits overlap in what they know, so their 
 
 
 class Doubts:
-    def __init__(self, scenes: Iterable[samples.Scene], proposer: Session, cascade: detector.CascadeDetector) -> None:
+    def __init__(self, scenes: Iterable[samples.Scene], proposer: Session, refiner: Session) -> None:
+        cascade = detector.CascadeDetector(proposer, refiner, context=refiner)  # candidates come before the context
         self._doubts: list[tuple[Pixels, float, bool]] = []
         for scene in scenes:
             for each in filter(detector.is_doubtful, cascade.candidates(detector.propose(proposer, scene.pixels)[0])):
@@ -34,4 +34,4 @@ class Doubts:
 def loss_of(corrections: Tensor, logits: Tensor, is_face: Tensor) -> Tensor:
     """At the detector's threshold the odds are even."""
     log_odds = _ODDS_POWER * (logits + corrections[:, 0] - detector.FACE_LOGIT)
-    return torch.stack([functional.binary_cross_entropy_with_logits(log_odds, is_face)])
+    return functional.binary_cross_entropy_with_logits(log_odds, is_face)

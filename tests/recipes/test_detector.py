@@ -67,9 +67,11 @@ def test_a_face_on_its_side_is_no_face(recipe):
     assert np.mean(output_of(shipped_graph("refiner"), crops)[:, 0] < 0) > 0.8
 
 
-def test_both_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe):
+def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe):
     proposer, refiner = recipe.proposer(minutes=0.01), recipe.refiner(shipped_graph("proposer"), minutes=0.01)
-    for stage, graph, shape in (("proposer", proposer, (1, 90, 130, 3)), ("refiner", refiner, (5, 48, 48, 3))):
+    context = recipe.context(shipped_graph("proposer"), shipped_graph("refiner"), minutes=0.01)
+    for stage, graph in (("proposer", proposer), ("refiner", refiner), ("context", context)):
+        shape = (1, 90, 130, 3) if stage == "proposer" else (5, 48, 48, 3)
         images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         output = output_of(graph, images)
         assert output.shape == output_of(shipped_graph(stage), images).shape

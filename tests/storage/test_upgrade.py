@@ -75,7 +75,7 @@ def test_a_stored_backup_restores_whole_and_a_stored_model_imports(context, old)
     assert imported in people.export_subject(context, "default", "Drawn 0").prototype_of
     erasing.erase_subject(context, "default", "Drawn 0")
     serving = context.gallery.current()
-    assert (len(serving.model.owners), len(serving.index("default"))) == (3, 3)
+    assert (len({bytes(row) for row in serving.model.mapping.owners}), len(serving.index("default"))) == (3, 3)
 
 
 def test_a_key_that_an_earlier_version_revoked_stays_revoked(old):

@@ -44,12 +44,6 @@ class Model:
         network = replace(features.network, backbone=replace(backbone, adapter=self.edgeface.adapter))
         return replace(self, mapping=replace(self.mapping, features=replace(features, network=network)))
 
-    @property
-    def owners(self) -> set[bytes]:
-        """The name digests of the people whom it holds as prototypes."""
-        rows = self.mapping.owners if isinstance(self.mapping, DissimilarityMapping) else ()
-        return {row.tobytes() for row in rows}
-
     def with_prototypes(self, kept: list[int]) -> "Model":
         mapping = self.mapping
         return replace(self, mapping=mapping.keeping(kept)) if isinstance(mapping, DissimilarityMapping) else self

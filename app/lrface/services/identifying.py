@@ -65,7 +65,7 @@ def _of_one_person(
     judge: Judge, located: Sequence[list[Located]], top_k: int
 ) -> tuple[list[list[IdentifiedFace]], IdentifiedFace | None]:
     """Each image's faces, and the one answer on their main faces, which are set aside for a closer look."""
-    places = {row: _main_face(found) for row, found in enumerate(located) if found}
+    places = {row: main_face(found) for row, found in enumerate(located) if found}
     frames = observe(judge.recogniser, [located[row].pop(place) for row, place in places.items()], thorough=True)
     per_image = _observed(judge, located)
     for (row, place), frame in zip(places.items(), frames, strict=True):
@@ -92,7 +92,7 @@ def add_metadata(context: Context, collection: str, identified: Identified) -> N
                 match.metadata = lookups.metadata_of(connection, collection, match.subject) or None
 
 
-def _main_face(found: Sequence[Located]) -> int:
+def main_face(found: Sequence[Located]) -> int:
     """As at enrolment: the largest that is mostly in the picture, or else the largest."""
     shares = (each.detection.box.width * each.detection.box.height / each.detection.size_px**2 for each in found)
     return next((place for place, share in enumerate(shares) if share > LEAST_SHARE_IN_VIEW), 0)
@@ -117,7 +117,7 @@ def reference_from(serving: Serving, picture: Picture, aligned: bool) -> tuple[A
     """The gallery vector of an image's main face, as the one photo of a person."""
     if not (found := locate([picture], serving.detector, aligned)[0]):
         raise BadInputError("no_face", f"No face was found in {picture.upload.filename}.")
-    main = found[_main_face(found)]
+    main = found[main_face(found)]
     return serving.recogniser.mapping.gallery([main.face]), main.detection
 
 

@@ -17,7 +17,7 @@ from lrface.vision.detector import Detector
 from lrface.vision.yunet import CombinedDetector, YuNet
 
 # Raise this when a change makes the same crop give another vector: every gallery is then re-projected.
-PREPROCESSING = 1
+PREPROCESSING = 2
 EDGEFACE_ID = "edgeface-xs"
 
 

@@ -11,6 +11,7 @@ from lrface.services.context import Context
 from lrface.services.deciding import Judge, fuse
 from lrface.services.gallery_cache import Serving
 from lrface.services.identifying import figures
+from lrface.services.identifying import main_face
 from lrface.services.locating import locate
 from lrface.services.observing import Observation, as_probes, observe
 from lrface.storage import outbox, sightings, subjects
@@ -81,7 +82,7 @@ def record_stills(
 ) -> Recorded:
     located = locate(pictures, serving.detector, aligned)
     if same_person:
-        frames = observe(judge.recogniser, [found[0] for found in located if found], thorough=True)
+        frames = observe(judge.recogniser, [found[main_face(found)] for found in located if found], thorough=True)
         judged = [(frames, judge.frames(frames))] if frames else []
     else:
         per_image = [observe(judge.recogniser, found, thorough=True) for found in located]

@@ -28,10 +28,11 @@ FACE_LOGIT = 1.5
 _PROPOSE_LOGIT = -1.3
 # When a small image seems to hold no face, its best few weak proposals get a look too.
 _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
-_PROPOSER_WEIGHT = 0.8  # of its logit, beside the refiner's
+# What the proposer's logit and the log of the size count beside the refiner's logit. Most mistakes are tiny.
+_PROPOSER_WEIGHT, _SIZE_WEIGHT, _USUAL_PX = 0.8, 0.7, 20
 # An image that is not many times a face's size has no surroundings to judge by, and was likely cut out for that face.
 _CUT_OUT_SIDES, _CUT_OUT_PRIOR = 3, 1.5
-_KEEP_LOGIT, _SURE_LOGIT = -2.5, 5.0
+_KEEP_LOGIT, _SURE_LOGIT = -2.0, 5.0
 _FILLING_LOGIT = -3.0
 # How oblong an image that one face fills may be, and how far off its middle and its size that face.
 _FILLED_ASPECT, _FILLING_SHIFT, _FILLING_ZOOM = 1.5, 0.3, 0.4
@@ -160,7 +161,8 @@ def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX)
     guesses = []
     for logit, centre, size in peaks[: count + _WEAK_PROPOSALS]:
         face = Face.around(pixels, centre, size / SIDE)
-        guesses.append(Guess(face, _CUT_OUT_PRIOR if _is_cut_out(face) else _PROPOSER_WEIGHT * logit))
+        prior = _PROPOSER_WEIGHT * logit + _SIZE_WEIGHT * math.log(size / _USUAL_PX)
+        guesses.append(Guess(face, _CUT_OUT_PRIOR if _is_cut_out(face) else prior))
     return _apart(guesses[:count], reach=0.25, size_ratio=1.4), guesses[count:]
 
 

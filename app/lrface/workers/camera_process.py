@@ -62,10 +62,13 @@ class Watcher:
             if last and (not arrival or arrival.connection != last.connection):
                 self._keep(self._tracker.finish(judge), last.zero)
             if last := arrival:
+                analysed = self._tracker.analysed
                 try:
                     events = self._tracker.feed(arrival.frame.time, arrival.frame, self._serving.detector, judge)
                 except BadInputError as error:  # its `aspect` does not suit the stream
                     self._refusal, events = Problem(code=error.code, message=error.message), []
+                else:  # a frame that was skipped proves nothing
+                    self._refusal = self._refusal if self._tracker.analysed == analysed else None
                 self._keep(events, arrival.zero)
                 self._show(arrival)
             time.sleep(max(0, began + _FRAME_SECONDS - time.monotonic()))
