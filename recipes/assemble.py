@@ -43,9 +43,13 @@ _NETWORK_WHITENING, _EDGEFACE_WHITENING = 0.5, 1.3
 _NETWORK_SPENT_ON_LOOKALIKES = Curve(x=(1, 5, 15, 100), y=(0.15, 0.1, 0.3, 0.3))
 _FUSION_SPENT_ON_LOOKALIKES = Curve(x=(1, 5, 15, 100), y=(0.35, 0.35, 0.75, 0.15))
 # Portraits from many cameras do not show how large these must be. They were chosen on a real door's strangers.
-_SMALL_SITES = Curve(x=(1, 12, 15, 100), y=(0.2, 1, 1, 0))  # the smallest have stricter thresholds already
-_NETWORK_MARGIN = LookalikeMargin(by_quality=Curve(x=(0.55, 0.75), y=(0, 0.8)), share=_SMALL_SITES)
-_FUSION_MARGIN = LookalikeMargin(by_quality=Curve(x=(0.55, 0.75), y=(0, 0.6)), share=_SMALL_SITES)
+_SITE_SIZES = (1, 12, 15, 100, 1000)  # the smallest have stricter thresholds already
+_NETWORK_MARGIN = LookalikeMargin(
+    by_quality=Curve(x=(0.4, 0.6, 0.8), y=(0.2, 0.6, 0.95)), share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.25, 0))
+)
+_FUSION_MARGIN = LookalikeMargin(
+    by_quality=Curve(x=(0.55, 0.75), y=(0.1, 0.65)), share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.5, 0))
+)
 _FUSION_LEAST_LEAD = 1.0  # among the enrolled, a narrower win is too often a lookalike's
 _RANGE_BATCHES, _RANGE_BATCH = 16, 32
 
@@ -65,10 +69,10 @@ def _graphs(work: Path, faces: list[Face]) -> dict[Network, bytes]:
 
 def write(checkpoint: bytes, work: Path, models: Path, bursts: int, only: str | None = None) -> None:
     for file in work.glob("detector-*.onnx"):
-        shutil.copy(file, models)
+        shutil.copyfile(file, models / file.name)
     (models / "trainable").mkdir(exist_ok=True)
     for file in work.glob("*.safetensors"):
-        shutil.copy(file, models / "trainable")
+        shutil.copyfile(file, models / "trainable" / file.name)
     sets = FaceSets.open(work)
     training, held_out = sets.split()
     rows = sets.sampled_rows(calibration.SAMPLED)

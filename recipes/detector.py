@@ -32,7 +32,7 @@ _PROPOSER_SHARE, _REFINER_SHARE, _CONTEXT_SHARE = 0.21, 0.63, 0.16  # of the tim
 _PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48, 48, 48)
 _TIGHT_UP_TO_PX = 20  # a larger patch that one face filled would be seen at the next level
 _PATCHES = 64  # with a face, and as many without
-_POSITIVES, _NEGATIVES, _SIDEWAYS = 144, 104, 8
+_POSITIVES, _NEGATIVES, _SIDEWAYS, _PIECES = 144, 84, 8, 20
 # Of the positives. The rest are tight crops.
 _SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE = 0.22, 0.22, 0.36
 _LARGE_FROM_PX = 28
@@ -83,6 +83,11 @@ class Recipe:
         if tight and rng.random() > sum(shares):
             return Scene.of_crop(self._sets, self._crops[rng.randrange(len(self._crops))]), 0
         return rng.choice(rng.choices((self._small, self._large, self._portraits), shares)[0] or self._portraits)
+
+    def _clear_piece(self, rng: Random) -> Face:
+        while not (scene := rng.choice(self.scenes)).is_clear(piece := samples.piece(scene, rng)):
+            pass
+        return piece
 
     def _fit(
         self,
@@ -159,6 +164,8 @@ class Recipe:
             images += [samples.refiner_negative(mistakes[pick], rng) for pick in picks]
             clear = [(scene, row) for scene, row in positives if scene.precision[row] == 1] or positives
             images += [samples.refiner_sideways(*each, rng) for each in rng.choices(clear, k=_SIDEWAYS)]
+            # Without these, the streaks around a tight crop would pass for a sign of a face.
+            images += [samples.refiner_negative(self._clear_piece(rng), rng, tight=True) for _ in range(_PIECES)]
             precision = np.array([scene.precision[row] for scene, row in positives], np.float32)
             return np.stack(images), np.stack(offsets), precision, picks
 

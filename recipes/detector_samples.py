@@ -174,8 +174,16 @@ def refiner_positive(scene: Scene, row: int, rng: Random) -> tuple[Pixels, Array
     return crop, ((points - TEMPLATE) / detector.LANDMARK_UNIT).astype(np.complex64).view(np.float32)
 
 
-def refiner_negative(guess: Face, rng: Random) -> Pixels:
-    pixels, corner, step = _seen(guess, _tilt(rng), rng, tight=rng.random() < 0.15)
+def piece(scene: Scene, rng: Random) -> Face:
+    """Any square of it, up to the whole."""
+    height, width = scene.pixels.shape[:2]
+    half = min(height, width) / 2 * rng.uniform(0.1, 1)
+    centre = complex(rng.uniform(half, width - half), rng.uniform(half, height - half))
+    return Face.around(scene.pixels, centre, 2 * half / SIDE)
+
+
+def refiner_negative(guess: Face, rng: Random, tight: bool = False) -> Pixels:
+    pixels, corner, step = _seen(guess, _tilt(rng), rng, tight or rng.random() < 0.15)
     zoom = guess.across / step * cmath.exp(complex(rng.gauss(0, 0.08), rng.gauss(0, 0.06)))
     shift = complex(rng.gauss(0, 0.03), rng.gauss(0, 0.03)) * guess.size_px
     crop = _refiner_crop(pixels, (guess.centre + shift - corner) / step, zoom)

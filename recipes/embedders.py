@@ -18,6 +18,7 @@ from recipes.teacher import HINT_WIDTH
 CHECKPOINT = "students.pt"
 _RATE = {"cpu": 5e-4, "cuda": 4e-3}  # a short run at a high rate forgets more than it learns
 _FACES = {"cpu": 256, "cuda": 4096}  # labelled at a time; each step sees half of them
+_SHIPPED_SHARE = {"cpu": 0.35, "cuda": 0}  # after a short run, a mean with the start beats both
 _VIEWS_EACH = 3
 _SHARP_SHARE = 0.28
 _LIGHT_SHARE = 0.625  # of a step's views, the smallest
@@ -67,4 +68,8 @@ def train(data: Path, sets: FaceSets, checkpoint: bytes, work: Path, minutes: fl
                 optimiser.step(loss.sum(), progress)
                 schedule.note(light=loss[0], heavy=loss[1], hints=loss[2])
     for name in DESIGNS:
-        save_trainable(students.get_submodule(name), work / f"{name}.safetensors")
+        student, before = students.get_submodule(name), Student.shipped(name).to(device).state_dict()
+        for key, weights in student.state_dict().items():
+            if weights.is_floating_point():
+                weights.lerp_(before[key], _SHIPPED_SHARE[device.type])
+        save_trainable(student, work / f"{name}.safetensors")

@@ -8,6 +8,7 @@ import pytest
 
 from lrface.recognition import shipped
 from lrface.runtime import open_session
+from lrface.vision import detector
 
 if not os.environ.get("CI"):  # where a missing PyTorch is a failure
     pytest.importorskip("torch")
@@ -67,7 +68,8 @@ def test_a_face_on_its_side_is_no_face(recipe):
     assert np.mean(output_of(shipped_graph("refiner"), crops)[:, 0] < 0) > 0.8
 
 
-def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe):
+def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch):
+    monkeypatch.setattr(detector, "_SURE_LOGIT", 99)  # these few faces are all clear
     proposer, refiner = recipe.proposer(minutes=0.01), recipe.refiner(shipped_graph("proposer"), minutes=0.01)
     context = recipe.context(shipped_graph("proposer"), shipped_graph("refiner"), minutes=0.01)
     for stage, graph in (("proposer", proposer), ("refiner", refiner), ("context", context)):
@@ -76,3 +78,9 @@ def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe):
         output = output_of(graph, images)
         assert output.shape == output_of(shipped_graph(stage), images).shape
         assert np.isfinite(output).all()
+
+
+def test_a_tight_piece_of_a_scene_is_no_face(recipe):
+    rng, empty = Random(0), [scene for scene in recipe.scenes if not len(scene.points)]
+    crops = [samples.refiner_negative(samples.piece(scene, rng), rng, tight=True) for scene in empty * 30]
+    assert np.mean(output_of(shipped_graph("refiner"), crops)[:, 0] < 0) > 0.95

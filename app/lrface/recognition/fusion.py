@@ -11,7 +11,7 @@ from lrface.recognition.backbone import Backbone
 from lrface.recognition.curve import Curve
 from lrface.recognition.edgeface import EdgeFace
 from lrface.recognition.mapping import Probes, split, unit
-from lrface.recognition.network import NetworkMapping
+from lrface.recognition.network import LIGHT_ONCE, NetworkMapping
 from lrface.recognition.normaliser import Normaliser
 from lrface.vision.face import Face
 
@@ -40,7 +40,10 @@ class FusedMapping:
         return np.hstack([own, other * np.linalg.norm(own, axis=1, keepdims=True)])
 
     def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
-        own = self.network.probe(faces, thorough=True)  # it costs little beside a backbone
+        if isinstance(self.backbone, EdgeFace):  # to which the heavy network adds nothing on a large face
+            own = self.network.probe(faces, thorough, large=LIGHT_ONCE)
+        else:
+            own = self.network.probe(faces, thorough=True)
         shares = self.share([face.size_px for face in faces]).astype(np.float32)[:, None]
         other = np.zeros((len(faces), self.backbone.dimension), np.float32)
         if useful := np.flatnonzero(shares).tolist():

@@ -37,7 +37,7 @@ class View(BaseModel, frozen=True):
 
 
 Plan = Annotated[tuple[View, ...], Field(min_length=1, max_length=16)]
-_LIGHT_ONCE = (View(network="light"),)
+LIGHT_ONCE = (View(network="light"),)
 
 
 class Plans(BaseModel, frozen=True):
@@ -73,8 +73,10 @@ class NetworkMapping:
     def parts(self) -> tuple[int, ...]:
         return (self.settings.dimension,)
 
-    def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
-        vectors, quality = self.embed(faces, [self._plan(face, thorough) for face in faces])
+    def probe(self, faces: Sequence[Face], thorough: bool = False, large: Plan | None = None) -> Probes:
+        """`large` takes the place of that plan."""
+        plans = self.settings.plans.model_copy(update={"large": large}) if large else self.settings.plans
+        vectors, quality = self.embed(faces, [self._plan(plans, face.size_px, thorough) for face in faces])
         return Probes(self.normaliser.whitened(vectors), quality)
 
     def gallery(self, faces: Sequence[Face]) -> Array:
@@ -94,7 +96,7 @@ class NetworkMapping:
 
     def embed_fast(self, faces: Sequence[Face]) -> Probes:
         """One pass of the light network a face, whatever its size."""
-        return self.embed(faces, [_LIGHT_ONCE] * len(faces))
+        return self.embed(faces, [LIGHT_ONCE] * len(faces))
 
     def embed(self, faces: Sequence[Face], plans: Sequence[Plan]) -> Probes:
         """In the networks' own space, before whitening."""
@@ -120,15 +122,14 @@ class NetworkMapping:
             vectors = unit(np.add.reduceat(vectors * weights, starts))
         return Probes(vectors, 0.5 + 0.5 * np.tanh(output[starts, -1] / 2))
 
-    def _plan(self, face: Face, thorough: bool) -> Plan:
-        settings, size_px = self.settings, face.size_px
-        if size_px >= settings.large_from_px:
-            return settings.plans.large
+    def _plan(self, plans: Plans, size_px: float, thorough: bool) -> Plan:
+        if size_px >= self.settings.large_from_px:
+            return plans.large
         if self.camera:
-            return settings.plans.adapted
+            return plans.adapted
         if thorough:
-            return settings.plans.thorough
-        return settings.plans.small if size_px < settings.medium_from_px else settings.plans.medium
+            return plans.thorough
+        return plans.small if size_px < self.settings.medium_from_px else plans.medium
 
     def _simulated(self, face: Face, camera: SiteCamera) -> Array:
         """The face as the site's own cameras would show it. The same crop always gives the same vector."""

@@ -47,5 +47,8 @@ def adapter() -> Adapter:
 @cache
 def detector() -> CascadeDetector:
     return CascadeDetector(
-        *(open_session((FOLDER / f"detector-{stage}.onnx").read_bytes()) for stage in ("proposer", "refiner", "context"))
+        *(
+            open_session((FOLDER / f"detector-{stage}.onnx").read_bytes())
+            for stage in ("proposer", "refiner", "context")
+        )
     )
