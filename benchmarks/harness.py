@@ -145,7 +145,7 @@ def load(server: Server, requests: Sequence[bytes], clients: int, seconds: float
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(length[1]) if (length := _LENGTH.search(head)) else 0)
             # A few real photos are refused at enrolment. Anything else would flatter the figures.
-            if head[9:10] != b"2" and not data.startswith(b"POST /enroll"):
+            if head[9:10] != b"2" and not (head[9:12] == b"422" and data.startswith(b"POST /enroll")):
                 raise RuntimeError(body)
             times.append(time.perf_counter() - sent)
             if seconds and sent > started + seconds:

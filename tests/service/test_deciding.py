@@ -131,6 +131,7 @@ def test_calibrating_five_people_with_twins_tightens_that_collection_until_the_m
 
 
 def test_a_calibration_that_would_not_help_is_not_applied(enrolled):
+    enrolled.command("calibrate")  # a second has nothing to add
     before = face(enrolled.client, tiny(PEOPLE[0], 3))
     done = enrolled.command("calibrate")
     assert ("before" in done.stdout, "after" in done.stdout, "stays as it was" in done.stderr) == (True, True, True)

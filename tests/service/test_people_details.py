@@ -76,3 +76,21 @@ def test_both_databases_answer_the_lookups(start, database_url):
     client.enroll("Twin", photo(ANN), force=True)
     assert [(each.subject, each.face_count) for each in client.subjects("zoe")] == [("Zoë", 2)]
     assert [pair.subjects for pair in client.checkup(photos_a_request=1).duplicates] == [["Twin", "Zoë"]]
+
+
+def test_a_merge_whose_metadata_would_be_too_large_is_refused_and_changes_nothing(service):
+    for number, name in enumerate(("Ann", "Annie")):
+        service.client.enroll(name, photo(ANN, number), force=True)
+        service.http.patch(f"/subjects/{name}", json={"metadata": {name: "x" * 10_000}}).raise_for_status()
+    reply = service.http.patch("/subjects/Annie", json={"name": "Ann", "merge": True})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (409, "too_much_metadata")
+    assert [each["faces"] for each in service.http.get("/subjects").json()["subjects"]] == [1, 1]
+
+
+def test_deleting_an_emptied_collection_takes_its_settings(service):
+    service.client.enroll("Ann", photo(ANN))
+    service.http.patch("/collections/default", json={"stranger_rate": 0.2}).raise_for_status()
+    service.http.delete("/subjects/Ann").raise_for_status()
+    assert [service.http.delete("/collections/default").status_code for _ in range(2)] == [204, 404]
+    service.client.enroll("Ann", photo(ANN))
+    assert service.http.get("/collections/default").json()["stranger_rate"] is None

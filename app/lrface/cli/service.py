@@ -22,7 +22,10 @@ def serve(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(help="Processes. Each holds the gallery in memory.", show_default="one a core, up to 4"),
+        typer.Option(
+            help="Processes. Each holds the gallery in memory, unless pgvector does.",
+            show_default="one a core, up to 4",
+        ),
     ] = None,
 ) -> None:
     """Run the service."""

@@ -9,10 +9,9 @@ from zoneinfo import ZoneInfo
 from lrface.arrays import batches
 from lrface.errors import BadInputError
 from lrface.services.context import Context
+from lrface.spreadsheets import inert
 from lrface.storage import sightings, subjects
 from lrface.storage.sightings import Filter
-
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def as_csv(context: Context, wanted: Filter, timezone: str) -> bytes:
@@ -29,15 +28,10 @@ def as_csv(context: Context, wanted: Filter, timezone: str) -> bytes:
         people = list({subject_id for _, subject_id in moments})
         names = {each.id: each.name for batch in batches(people, 5000) for each in subjects.named(connection, batch)}
     rows = [
-        [day.isoformat(), _as_text(names[person]), *(f"{datetime.fromtimestamp(each, zone):%H:%M:%S}" for each in span)]
+        [day.isoformat(), inert(names[person]), *(f"{datetime.fromtimestamp(each, zone):%H:%M:%S}" for each in span)]
         for (day, person), span in moments.items()
     ]
     csv.writer(file := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(
         [["date", "subject", "first", "last"], *sorted(rows)]
     )
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for Latin-1
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run it as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell

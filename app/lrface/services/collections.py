@@ -21,9 +21,13 @@ def _listed(connection: Connection, within: str | None, offset: int = 0, limit: 
     return listed
 
 
+def _unknown() -> NotFoundError:
+    return NotFoundError("unknown_collection", "Nobody is enrolled in a collection of that name.")
+
+
 def _collection(connection: Connection, name: str) -> Collection:
     if not (found := _listed(connection, name).collections):
-        raise NotFoundError("unknown_collection", "Nobody is enrolled in a collection of that name.")
+        raise _unknown()
     return found[0]
 
 
@@ -53,10 +57,14 @@ def change_collection(context: Context, name: str, change: CollectionChange) -> 
 
 
 def delete_collection(context: Context, name: str) -> None:
-    if not sightings.list_sightings(context, Filter(name), 0, 1).total:
-        read_collection(context, name)
-    erasing.erase_collection(context, name)
-    videos.erase_collection(context, name)
+    with context.database.read() as connection:  # settings and videos outlast its last person
+        known = name in collection_settings.rates(connection) | collection_settings.calibrated(connection, "")
+        known |= bool(subjects.collections(connection, name).total)
+    known |= bool(sightings.list_sightings(context, Filter(name), 0, 1).total)
+    if known:
+        erasing.erase_collection(context, name)
+    if not (videos.erase_collection(context, name) or known):
+        raise _unknown()
     sightings.erase_collection(context, name)
     with context.database.write() as write:
         collection_settings.drop(write, name)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, Table
 
 from lrface.arrays import Array, batches
@@ -116,7 +117,12 @@ def update_subject(
                     subjects.details(write.connection, found).metadata
                     | subjects.details(write.connection, other).metadata
                 )
-                subjects.set_metadata(write, other, combined)
+                try:
+                    subjects.set_metadata(write, other, TypeAdapter(Metadata).validate_python(combined))
+                except ValidationError:
+                    raise ConflictError(
+                        "too_much_metadata", "Their metadata is too large together. Shorten one's first."
+                    ) from None
                 subjects.delete(write, [found])
                 found = other
             else:

@@ -10,8 +10,7 @@ from lrface.schemas.sightings import Recorded, Source
 from lrface.services.context import Context
 from lrface.services.deciding import Judge, fuse
 from lrface.services.gallery_cache import Serving
-from lrface.services.identifying import figures
-from lrface.services.identifying import main_face
+from lrface.services.identifying import figures, main_face
 from lrface.services.locating import locate
 from lrface.services.observing import Observation, as_probes, observe
 from lrface.storage import outbox, sightings, subjects

@@ -99,10 +99,12 @@ def erase_expired(context: Context) -> None:
     _erase(context, expired)
 
 
-def erase_collection(context: Context, collection: str) -> None:
+def erase_collection(context: Context, collection: str) -> int:
+    """How many it had."""
     with context.database.read() as connection:
         theirs = videos.ids_in(connection, collection)
     _erase(context, theirs)
+    return len(theirs)
 
 
 def _erase(context: Context, video_ids: list[str]) -> None:
