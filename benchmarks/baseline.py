@@ -86,13 +86,13 @@ class Pipeline:
     def tracks(self, clip: UploadFile) -> list[Track]:
         tracks: list[Track] = []
         with av.open(clip.file, "r") as container:
-            container.streams.video[0].thread_type = "AUTO"
+            container.streams.video[0].codec_context.thread_type = "AUTO"
             for frame in container.decode(video=0):
-                faces = self.faces(frame.to_ndarray(format="bgr24"), 1)
+                faces, time = self.faces(frame.to_ndarray(format="bgr24"), 1), frame.time or 0
                 for face, vector in zip(faces, self.embed(faces), strict=True):
-                    if not (track := _nearest(tracks, frame.time, face)):
+                    if not (track := _nearest(tracks, time, face)):
                         tracks.append(track := Track())
-                    track.steps.append((frame.time, face))
+                    track.steps.append((time, face))
                     track.vectors.append(vector)
         return tracks
 

@@ -40,9 +40,10 @@ class Site:
     def opened(self) -> Iterator[Context]:
         with ExitStack() as stack:
             folder = self.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            kept_as = folder.name if self.keep else None
             settings = Settings(
                 data_dir=folder,
-                database_url=stack.enter_context(harness.scratch_database(self.postgres, self.keep and folder.name)),
+                database_url=stack.enter_context(harness.scratch_database(self.postgres, kept_as)),
                 search="pgvector" if self.pgvector else "memory",
                 backbone=self.edgeface and str(self.edgeface),
             )

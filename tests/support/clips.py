@@ -43,8 +43,8 @@ def encoded_clip(images, kind="mp4", codec="libx264", rate=10, times=None, prepa
     }
     with av.open(file := io.BytesIO(), "w", kind, container_options=container_options) as container:
         stream = container.add_stream(codec, rate=rate, options=options.get(codec, {}))
-        stream.width, stream.height = images[0].size
-        stream.pix_fmt = {"mjpeg": "yuvj420p", "gif": "gray", "png": "rgb24"}.get(codec, "yuv420p")
+        stream.codec_context.width, stream.codec_context.height = images[0].size
+        stream.codec_context.pix_fmt = {"mjpeg": "yuvj420p", "gif": "gray", "png": "rgb24"}.get(codec, "yuv420p")
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:

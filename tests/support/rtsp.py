@@ -90,7 +90,7 @@ class RtspCamera:
         with av.open(self._source, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as container:
             options = {"preset": "ultrafast", "tune": "zerolatency", "crf": "18", "g": str(self.rate), "threads": "1"}
             stream = container.add_stream("libx264", rate=self.rate, options=options)
-            stream.width, stream.height = self.images[0].size
+            stream.codec_context.width, stream.codec_context.height = self.images[0].size
             began = time.monotonic()
             for number in count():
                 images = self.images

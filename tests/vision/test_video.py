@@ -51,7 +51,7 @@ def test_what_phones_and_recorders_write_is_read(kind, codec):
 @pytest.mark.parametrize("kind", ["mp4", "avi", "mpegts", "h264"])
 def test_frames_that_are_stored_out_of_order_keep_their_times(kind):
     def reorder(stream):
-        stream.options = {"preset": "veryfast", "x264-params": "bframes=3:b-adapt=0"}
+        stream.codec_context.options = {"preset": "veryfast", "x264-params": "bframes=3:b-adapt=0"}
 
     frames = frames_of(encoded_clip(IMAGES, kind, prepare=reorder))
     assert [frame.time for frame in frames] == pytest.approx(TIMES, abs=0.002)
@@ -99,6 +99,13 @@ def test_a_file_cut_short_gives_the_frames_that_it_has(kind, options):
     frames = frames_of(whole[: len(whole) * 2 // 3])
     assert 10 <= len(frames) < 36
     assert difference(frames[9], IMAGES[9]) < 3
+
+
+@pytest.mark.parametrize("kind", ["mp4", "matroska", "avi"])
+def test_a_title_that_is_not_utf_8_does_no_harm(kind):
+    clip = encoded_clip(empty(3), kind, prepare=lambda stream: stream.container.metadata.update(title="Haustur"))
+    assert b"Haustur" in clip
+    assert len(frames_of(clip.replace(b"Haustur", "Haustür".encode("latin-1")))) == 3
 
 
 def test_an_mp4_that_has_lost_its_index_is_refused():

@@ -8,10 +8,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 class Shortcut:
     def __init__(self, app: ASGIApp, route: APIRoute) -> None:
         """The route must take nothing but the request, and give a `Response`. The gate answers its errors."""
-        self._app, self._route = app, route
+        self._app, self._route, self._methods = app, route, route.methods or ()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] == self._route.path and scope["method"] in self._route.methods:
+        if scope["type"] == "http" and scope["path"] == self._route.path and scope["method"] in self._methods:
             scope["route"] = self._route
             reply = await self._route.endpoint(Request(scope, receive))
             await reply(scope, receive, send)

@@ -48,7 +48,8 @@ class _Scan(NamedTuple):
         for rows in chunks:
             plain.add_sa_codes(np.ascontiguousarray(rows["sketch"]))
             ids.append(rows["id"].astype(np.int64))
-        return cls(np.concatenate(ids), faiss.IndexPQFastScan(plain, _SCAN_BLOCK))
+        codes = faiss.IndexPQFastScan(plain, _SCAN_BLOCK)  # type: ignore[arg-type]  # the stubs lack this form
+        return cls(np.concatenate(ids), codes)
 
     def best(self, along: Array, count: int) -> tuple[Array, Array]:
         estimates, rows = self.codes.search(along, min(count, len(self.ids)))

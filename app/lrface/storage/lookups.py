@@ -57,13 +57,14 @@ def possibly_mentioning(connection: Connection, collection: str, words: Collecti
     """Those whose name or metadata has all these words, or anything but ASCII, which is for Python to fold."""
 
     def may_have(data: sql.ColumnElement[bytes]) -> sql.ColumnElement[bool]:
+        text: sql.ColumnElement[str]
         if connection.dialect.name == "sqlite":
             text = sql.cast(data, sql.Text)
-            escaped = text.op("GLOB", is_comparison=True)("*[^\x01-~]*") | text.contains("\\", autoescape=True)
+            raw = [text.op("GLOB", is_comparison=True)("*[^\x01-~]*")]
         else:
-            text = sql.func.encode(sql.func.btrim(data, b"\0"), "escape", type_=sql.Text).collate("C")
-            escaped = text.contains("\\", autoescape=True)
-        return escaped | sql.and_(sql.true(), *(text.icontains(word) for word in words))
+            text, raw = sql.func.encode(sql.func.btrim(data, b"\0"), "escape", type_=sql.Text).collate("C"), []
+        escaped = text.contains("\\", autoescape=True)
+        return sql.or_(*raw, escaped, sql.and_(sql.true(), *(text.icontains(word) for word in words)))
 
     query = _TEXTS.where(may_have(names.c.data) | may_have(text_vault.c.data)).execution_options(yield_per=_IDS_A_READ)
     return (_described(*row) for row in connection.execute(query, {"collection": collection}))

@@ -154,7 +154,7 @@ def open_clip(file: IO[bytes], max_seconds: float = MAX_SECONDS) -> Clip:
     file.seek(0)
     try:
         options = _CLIP_OPTIONS | _PROBE_WITHOUT_DECODING
-        container = av.open(file, "r", container_options=options, metadata_errors="replace")
+        container = av.open(file, "r", container_options=options)
     except (av.FFmpegError, OSError):
         raise BadInputError("not_a_video", _UNREADABLE) from None
     return Clip(container, max(1, size), max_seconds)
@@ -175,7 +175,7 @@ def open_stream(url: str, timeout: float = 10) -> Stream:
     av.logging.set_level(None)
     try:
         with tls_relay.relayed(url, timeout) if secure else nullcontext(url) as address:
-            container = av.open(address, container_options=options, timeout=timeout, metadata_errors="replace")
+            container = av.open(address, container_options=options, timeout=timeout)
     except av.FFmpegError as error:
         raise _unavailable("camera_unreachable", "The camera cannot be read", error) from None
     return Stream(container, timeout)

@@ -18,11 +18,12 @@ def write_clip(file: IO[bytes], frames: Iterable[tuple[float, Image.Image]]) -> 
     with av.open(file, "w", "mp4") as container:
         stream, tick = container.add_stream(codec, options=options), -1
         assert isinstance(stream, av.VideoStream)
-        stream.codec_context.time_base = _TICK
+        encoder = stream.codec_context
+        encoder.time_base = _TICK
         for seconds, image in frames:
             if tick < 0:
-                stream.width, stream.height = (length + length % 2 for length in image.size)
-            picture = av.VideoFrame.from_image(image)  # type: ignore[no-untyped-call]
+                encoder.width, encoder.height = (length + length % 2 for length in image.size)
+            picture = av.VideoFrame.from_image(image)
             picture.pts = tick = max(tick + 1, round(seconds / _TICK))
             picture.time_base = _TICK
             container.mux(stream.encode(picture))
