@@ -12,7 +12,7 @@ import numpy as np
 import typer
 from PIL import Image
 
-from benchmarks import harness, inputs
+from benchmarks import boxes, harness, inputs
 from benchmarks.harness import Server
 from benchmarks.scoring import Labelled, Site, summary
 from lrface.arrays import Pixels
@@ -57,9 +57,13 @@ def _lfw(server: Server, data: Path) -> Lines:
     yield "scenes without a face", f"{found} of {len(scenes)} gave one, and {named} a name"
 
 
+def _door_gallery(data: Path) -> Labelled:
+    return [(path.stem, path.read_bytes()) for path in sorted((data / "door/enrol").iterdir())]
+
+
 def _door(server: Server, data: Path) -> Lines:
     """The walks take turns among many divisions into halves. One alone hides the lookalikes that it keeps together."""
-    rng, gallery = Random(0), [(path.stem, path.read_bytes()) for path in sorted((data / "door/enrol").iterdir())]
+    rng, gallery = Random(0), _door_gallery(data)
     divisions = [_parts(server, f"door {n}", Random(n).sample(gallery, len(gallery))) for n in range(_DOOR_DIVISIONS)]
     for size in (12, 16, 24, 96):
         walks = [
@@ -72,6 +76,14 @@ def _door(server: Server, data: Path) -> Lines:
             yield f"frames {size} px", summary(list(chain(*alone)))
         if size < 96:
             yield f"walks {size} px", summary(list(chain(*(site.identify_together(own) for site, own in turns))))
+
+
+def _clip(server: Server, data: Path) -> Lines:
+    return boxes.named_in_clip(_parts(server, "clip", _door_gallery(data)), data / "door")
+
+
+def _crowds(server: Server, data: Path) -> Lines:
+    yield "faces found", boxes.found_in_crowds(Site.enrolled(server, "crowds", []), data / "crowds")
 
 
 def _cctv(server: Server, data: Path) -> Lines:
@@ -111,6 +123,8 @@ def _groups(server: Server, data: Path) -> Lines:
 _SETS: dict[str, Callable[[Server, Path], Lines]] = {
     "lfw": _lfw,
     "door": _door,
+    "clip": _clip,
+    "crowds": _crowds,
     "cctv": _cctv,
     "orl": _orl,
     "groups": _groups,

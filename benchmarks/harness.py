@@ -8,12 +8,12 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -28,6 +28,7 @@ from lrface.client import Client
 KEY = "benchmark"
 Postgres = Annotated[str | None, typer.Option(help="Use a scratch database on the server at this URL, not SQLite")]
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,20 @@ def load(server: Server, requests: Sequence[bytes], clients: int, seconds: float
     uvloop.run(everybody())
     median, p99 = 1000 * np.percentile(times, [50, 99])
     return Load(len(times) / (time.perf_counter() - started), median, p99)
+
+
+def tracks(http: httpx.Client, collection: str, clip: bytes) -> list[dict[str, Any]]:
+    video = http.post("/videos", data={"collection": collection}, files={"video": clip}).raise_for_status().json()
+    while video["status"] in ("queued", "running"):
+        time.sleep(_POLL_SECONDS)
+        video = http.get(f"/videos/{video['id']}").raise_for_status().json()
+    if video["status"] != "succeeded":
+        raise RuntimeError(video)
+    return list(video["tracks"])
+
+
+def centre(box: Mapping[str, float]) -> complex:
+    return complex(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
 
 def seconds(action: Callable[[], object]) -> float:

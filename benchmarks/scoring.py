@@ -50,6 +50,9 @@ class Site:
                 answers.append(self._answer(person, max(result["faces"], key=lambda f: bool(f["match"]), default=None)))
         return answers
 
+    def faces(self, image: bytes) -> Any:
+        return self._post([image])["results"][0]["faces"]
+
     def identify_together(self, walks: Iterable[tuple[str, Sequence[bytes]]]) -> list[Answer]:
         return [self._answer(person, self._post(frames, same_person=True).get("fused")) for person, frames in walks]
 

@@ -19,7 +19,6 @@ from lrface.vision.face import Face
 
 _ROUNDS = 3
 _WARMING_CLIENTS, _WARMING_SECONDS = 8, 0.3  # enough clients to reach every worker
-_POLL_SECONDS = 0.05
 _FRAMES = 40
 _ENLARGED = {"enlarge": "2"}  # as a frame is sent, YuNet overlooks over half of its 12 px faces
 
@@ -143,8 +142,7 @@ def _found(side: Side, frames: Sequence[inputs.Frame]) -> str:
                 .raise_for_status()
                 .json()["results"]
             )
-            boxes = [face["box"] for face in result["faces"]]
-            centres = [complex(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
+            centres = [harness.centre(face["box"]) for face in result["faces"]]
             for size, centre in frame.centres.items():
                 counts[size] += any(abs(each - centre) < size / 2 for each in centres)
     return ", ".join(f"{count / len(frames):.0%} at {size} px" for size, count in counts.items())
@@ -159,14 +157,8 @@ def _clip(race: Race, door: Path) -> None:
     def read(side: Side) -> Load:
         with side.http() as http:
             began = time.perf_counter()
-            video = http.post("/videos", data={"collection": "door"}, files={"video": clip}).raise_for_status().json()
-            while video["status"] in ("queued", "running"):
-                time.sleep(_POLL_SECONDS)
-                video = http.get(f"/videos/{video['id']}").raise_for_status().json()
+            tracks[side.name] = harness.tracks(http, "door", clip)
             taken = time.perf_counter() - began
-        if video["status"] != "succeeded":
-            raise RuntimeError(video)
-        tracks[side.name] = video["tracks"]
         return Load(1 / taken, 1000 * taken, 1000 * taken)
 
     for side in race.sides:

@@ -68,7 +68,7 @@ def _graphs(work: Path, faces: list[Face]) -> dict[Network, bytes]:
 
 
 def write(checkpoint: bytes, work: Path, models: Path, bursts: int, only: str | None = None) -> None:
-    for file in work.glob("detector-*.onnx"):
+    for file in work.glob("detector-*"):
         shutil.copyfile(file, models / file.name)
     (models / "trainable").mkdir(exist_ok=True)
     for file in work.glob("*.safetensors"):

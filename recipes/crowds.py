@@ -77,7 +77,7 @@ def label(folder: Path, yunet: YuNet, teacher: Backbone, scored: Array, work: Pa
 
 
 def labelled(work: Path) -> tuple[list[Crowd], list[Crowd]]:
-    """Split into the photos that are trained on, and a fifteenth for choosing the thresholds."""
+    """Split into the photos that are trained on, and a fifteenth for weighing the clues."""
     paths, points, precision = np.load(work / _LABELS).values()
     starts = np.flatnonzero(np.r_[True, paths[1:] != paths[:-1]])
     parts = (np.split(each, starts[1:]) for each in (points, precision))

@@ -181,7 +181,8 @@ class Recipe:
         return served_graph(network, [crops(Random(seed))[0] for seed in range(16)])
 
     def context(self, proposer: bytes, refiner: bytes, minutes: float) -> bytes:
-        doubts = detector_context.Doubts(self.scenes, open_session(proposer), open_session(refiner))
+        before = (shipped.FOLDER / "detector-context.onnx").read_bytes()
+        doubts = detector_context.Doubts(self.scenes, detector_context.Stages(proposer, refiner, before))
         self._fit("context", network := Context(), doubts.batch, detector_context.loss_of, minutes)
         return served_graph(network, [doubts.batch(Random(seed))[0] for seed in range(8)])
 
@@ -193,3 +194,5 @@ def train(data: Path, sets: FaceSets, work: Path, minutes: float) -> None:
     context = recipe.context(proposer, refiner, minutes * _CONTEXT_SHARE)
     for stage, graph in (("proposer", proposer), ("refiner", refiner), ("context", context)):
         (work / f"detector-{stage}.onnx").write_bytes(graph)
+    weights = detector_context.Stages(proposer, refiner, context).weights(map(Scene.of_crowd, crowds.labelled(work)[1]))
+    (work / shipped.CLUE_WEIGHTS).write_text(weights.model_dump_json(indent=2) + "\n")

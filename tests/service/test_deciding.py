@@ -71,6 +71,8 @@ def test_verify_finds_the_person_in_a_group_and_passes_over_a_cut_off_bystander(
     assert [each.box.x < 250 for each in enrolled.client.detect(crowded).results[0].faces] == [True, False]
     assert enrolled.client.verify(photo(PEOPLE[0]), reference=crowded).same
     assert enrolled.client.identify(crowded, same_person=True).fused.match.subject == PEOPLE[0]
+    (recorded,) = enrolled.client.record(crowded, same_person=True).sightings
+    assert recorded.subject == PEOPLE[0]
 
 
 def test_many_photos_of_another_look_do_not_blur_the_one_that_fits(service):

@@ -2,11 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from lrface.client import Client
 from lrface.errors import LrfaceError
-from tests.support.faces import PEOPLE, encoded, photo, scene
+from lrface.recognition import shipped
+from lrface.recognition.gallery import FixedGallery
+from lrface.recognition.mapping import Probes, unit
+from lrface.recognition.recogniser import Recogniser
+from lrface.services.contradictions import PhotoJudge
+from tests.support.faces import PEOPLE, encoded, photo, picture, scene
 from tests.support.service import error_of
 
 ANN, BOB, STRANGER = PEOPLE[0], PEOPLE[1], PEOPLE[12]
@@ -28,6 +34,21 @@ def test_a_photo_of_somebody_else_is_refused_unless_forced(enrolled):
     assert refusals(client, ANN, ("a", photo(ANN, 3)), ("b", photo(STRANGER))) == [("b", "not_this_person", None)]
     client.enroll(BOB, photo(ANN, 3), force=True)
     assert client.enroll(BOB, photo(ANN, 3)).faces[0].duplicate
+
+
+def test_a_lookalike_is_refused_only_if_identifying_would_be_as_sure():
+    recogniser = Recogniser.of(shipped.model())
+    judge, faces = (
+        PhotoJudge.of(recogniser),
+        [shipped.detector().find(np.asarray(picture(each)))[0] for each in PEOPLE[:13]],
+    )
+    *enrolled, stranger = recogniser.mapping.gallery([each.face for each in faces])
+    gallery = FixedGallery.of({name: each[None] for name, each in zip(PEOPLE, enrolled, strict=False)}, (128,))
+    lookalikes = 0.9 * unit(stranger + np.linspace(0, 3, 60)[:, None] * enrolled[0])
+    probes = Probes(unit(lookalikes), judge.trust(lookalikes))
+    named = [each.name for each in recogniser.decide(probes, gallery, judge.limits.others_chance)]
+    assert [leads[0].name if leads else None for leads in judge.others(lookalikes, [""] * 60, gallery)] == named
+    assert (named[0], named[-1]) == (None, ANN)
 
 
 def test_a_new_persons_photos_outvote_a_stray_one(service):

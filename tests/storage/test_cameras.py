@@ -124,6 +124,15 @@ def test_a_zone_and_strangers(start):
         assert [(each.subject, each.place) for each in service.client.sightings()] == [(None, "door")]
 
 
+def test_an_aspect_that_does_not_suit_the_stream_is_reported_until_it_does(service):
+    with MjpegCamera(pictures(pacing(ANN), size=(320, 80))) as stream:
+        camera = service.client.add_camera("door", stream.url, aspect="1:1")
+        until(lambda: service.client.camera(camera.id).state.error)
+        assert service.client.camera(camera.id).state.error.code == "invalid_field"
+        stream.images = pictures(pacing(ANN))
+        until(lambda: (state := service.client.camera(camera.id).state).analysed_fps and not state.error)
+
+
 def test_only_an_unconfined_admin_names_an_address(start, database_url):
     service, address = start(database_url=database_url), "rtsp://127.0.0.1:9"
     camera = service.client.add_camera("door", f"{address}/user=a_password=hush", enabled=False, rotate=90)

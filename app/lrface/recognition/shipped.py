@@ -9,6 +9,7 @@ from lrface.recognition.model_file import load
 from lrface.recognition.network import NetworkMapping
 from lrface.runtime import open_session
 from lrface.vision.detector import CascadeDetector
+from lrface.vision.doubts import Weights
 
 DEFAULT = "default"
 MODEL_IDS = (DEFAULT, "starter-lcpcm")
@@ -17,6 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the folder inside the package; a checkout has it at its root.
 FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
 ADAPTER_FILE = FOLDER / "edgeface-adapter.safetensors"
+CLUE_WEIGHTS = "detector-clues.json"
 
 
 def model_file(model_id: str) -> bytes:
@@ -46,9 +48,11 @@ def adapter() -> Adapter:
 
 @cache
 def detector() -> CascadeDetector:
-    return CascadeDetector(
-        *(
-            open_session((FOLDER / f"detector-{stage}.onnx").read_bytes())
-            for stage in ("proposer", "refiner", "context")
-        )
+    proposer, refiner, context = (
+        open_session((FOLDER / f"detector-{stage}.onnx").read_bytes()) for stage in ("proposer", "refiner", "context")
     )
+    return CascadeDetector(proposer, refiner, context, clue_weights())
+
+
+def clue_weights() -> Weights:
+    return Weights.model_validate_json((FOLDER / CLUE_WEIGHTS).read_bytes())

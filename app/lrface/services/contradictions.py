@@ -78,11 +78,15 @@ class PhotoJudge:
         people = max(people, nearest.ids.shape[1])  # somebody may be enrolled between the count and the search
         scores = self._standardised(nearest.cosines, probes, people)
         threshold = self.calibration.threshold(self.limits.others_chance, people)
-        chances = self.calibration.guard.chances(people)
+        chances, margins = (
+            self.calibration.guard.chances(people),
+            self.calibration.lookalike_margin(probes.quality, people),
+        )
         for row in np.flatnonzero(scores[:, 0] >= threshold).tolist():
             ranks = [rank for rank, each in enumerate(nearest.names[row]) if each != names[row]]
             if ranks and scores[row, ranks[0]] >= threshold:
                 (guarded,) = self.calibration.guarded(scores[row, ranks][None], probes.quality[[row]], people)
+                guarded -= margins[row]  # a lookalike who is refused would get the other's name from then on
                 found[row] = [
                     Lead(nearest.names[row][rank], score, chances * chance_of(score))
                     for rank, score in zip(ranks, guarded.tolist(), strict=True)

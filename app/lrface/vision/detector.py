@@ -1,7 +1,7 @@
 """lrface's own face detector: a proposer scans an image pyramid and a refiner checks and aligns.
 
 The refiner runs twice, the second time on the face that it has just set upright. A tiny face says little by
-itself, so a third network settles the doubtful ones by their surroundings.
+itself, so the doubtful ones are settled by their surroundings, which a third network looks at, and by their company.
 """
 
 import math
@@ -15,6 +15,7 @@ import numpy as np
 
 from lrface.arrays import Array, Pixels, batches
 from lrface.runtime import Session, spread
+from lrface.vision import doubts
 from lrface.vision.face import SIDE, TEMPLATE, Face
 
 STRIDE = 4
@@ -73,10 +74,11 @@ _Placed = TypeVar("_Placed", DetectedFace, Candidate, Guess)
 
 
 class CascadeDetector:
-    def __init__(self, proposer: Session, refiner: Session, context: Session) -> None:
+    def __init__(self, proposer: Session, refiner: Session, context: Session, weights: doubts.Weights) -> None:
         self._proposer = proposer
         self._refiner = refiner
         self._context = context
+        self._weights = weights
 
     def find(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> list[DetectedFace]:
         likely, weak = propose(self._proposer, pixels, smallest_px)
@@ -101,6 +103,17 @@ class CascadeDetector:
         upright = distinct(sorted(self.refined(guesses, keep_logit), key=lambda each: -each.logit))
         return self.refined([Guess(each.face, each.prior) for each in upright], _KEEP_LOGIT)
 
+    def clues(self, candidates: Sequence[Candidate], rows: Sequence[int]) -> Array:
+        """About those rows, in the order of `doubts.Weights`."""
+        everyone, logits = [each.face for each in candidates], np.array([each.logit for each in candidates])
+        faces, priors = [everyone[row] for row in rows], np.array([candidates[row].prior for row in rows])
+        mirrored = [face.mirrored() for face in faces]
+        refined = (logits[rows] - priors + _logits(self._refiner, mirrored, REFINER_MARGIN)) / 2
+        context = _logits(self._context, faces + mirrored, CONTEXT_MARGIN).reshape(2, -1).mean(axis=0)
+        logits[rows] += context
+        sizes = np.log([face.size_px / _USUAL_PX for face in faces])
+        return np.column_stack([refined, context, priors, sizes, doubts.company(faces, everyone, logits)])
+
     def _filling(self, pixels: Pixels) -> list[DetectedFace]:
         """The proposer needs a head's outline, which a tight cut-out lacks."""
         height, width = pixels.shape[:2]
@@ -120,10 +133,9 @@ class CascadeDetector:
             return []
         candidates = self.candidates(guesses, keep_logit)
         logits = [each.logit for each in candidates]
-        doubtful = [row for row, each in enumerate(candidates) if is_doubtful(each)]
-        seen = _outputs(self._context, [candidates[row].face for row in doubtful], CONTEXT_MARGIN)
-        for row, (correction,) in zip(doubtful, seen, strict=True):
-            logits[row] += float(correction)
+        if doubtful := [row for row, each in enumerate(candidates) if is_doubtful(each)]:
+            for row, logit in zip(doubtful, self._weights.logits(self.clues(candidates, doubtful)), strict=True):
+                logits[row] = float(logit)
         found = [
             DetectedFace(each.face, each.points, 1 / (1 + math.exp(-logit)))
             for each, logit in zip(candidates, logits, strict=True)
@@ -137,6 +149,10 @@ def _outputs(network: Session, faces: Sequence[Face], margin: float) -> Iterator
         return network.run(None, {"crops": np.array([face.crop(CROP_PX, margin) for face in batch])})[0]
 
     return chain(*spread(rows_for, batches(faces, _BATCH)))
+
+
+def _logits(network: Session, faces: Sequence[Face], margin: float) -> Array:
+    return np.array([row[0] for row in _outputs(network, faces, margin)])
 
 
 def is_doubtful(candidate: Candidate) -> bool:
