@@ -99,7 +99,7 @@ def test_a_cut_to_somebody_else_in_the_same_place_starts_a_new_track(serving, he
 
 
 def test_a_track_leads_to_a_face_that_has_become_too_small_to_detect(serving):
-    steps = [(ADA, 3, 100 + number, 60, max(7, 20 - number)) for number in range(18)]
+    steps = [(ADA, 3, 100 + number, 60, max(8, 20 - number)) for number in range(18)]
     frames = frames_of(clip := clip_of(steps))
     assert not any(serving.detector.find(frame.pixels()) for frame in frames[-3:])
     (track,) = tracks_in(serving, clip)

@@ -1,6 +1,6 @@
 """How sure a name must be, and what goes into it."""
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 from lrface.client import Client
 from tests.support.faces import PEOPLE, dataset, encoded, photo, picture, scene, tiny, zipped
@@ -105,8 +105,8 @@ def test_more_frames_lose_no_names(enrolled):
 
 
 def with_twins():
-    """Five people, of whom two have most of their face in common."""
-    twin = {f"twin/{n}.png": encoded(Image.blend(picture(PEOPLE[0], n), picture(PEOPLE[4], 0), 0.15)) for n in range(4)}
+    """Five people, of whom two have one face."""
+    twin = {f"twin/{n}.png": encoded(ImageOps.mirror(picture(PEOPLE[0], n))) for n in range(4)}
     return dataset(PEOPLE[:4]) | twin
 
 

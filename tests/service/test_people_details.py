@@ -84,7 +84,7 @@ def test_a_merge_whose_metadata_would_be_too_large_is_refused_and_changes_nothin
         service.http.patch(f"/subjects/{name}", json={"metadata": {name: "x" * 10_000}}).raise_for_status()
     reply = service.http.patch("/subjects/Annie", json={"subject": "Ann", "merge": True})
     assert (reply.status_code, reply.json()["error"]["code"]) == (409, "too_much_metadata")
-    assert [each["faces"] for each in service.http.get("/subjects").json()["subjects"]] == [1, 1]
+    assert [len(service.client.subject(name).faces) for name in ("Ann", "Annie")] == [1, 1]
 
 
 def test_deleting_an_emptied_collection_takes_its_settings(service):

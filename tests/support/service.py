@@ -100,7 +100,7 @@ class Service:
     def begin_upload(self, length, key=KEY, path="/enroll"):
         """Opens a request and sends none of its body."""
         headers = {"X-API-Key": key, "Content-Length": length, "Content-Type": "multipart/form-data; boundary=b"}
-        return self._begin("POST", path, headers)
+        return self._begin("POST", path, {"Host": "localhost", **headers})
 
     def send_only(self, method, path, **options):
         """Sends a whole request and does not wait for the reply."""

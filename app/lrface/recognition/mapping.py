@@ -40,6 +40,11 @@ def split(vectors: Array, parts: Sequence[int]) -> list[Array]:
     return np.split(vectors, np.cumsum(parts)[:-1], axis=-1)
 
 
+def directions(vectors: Array, parts: Sequence[int]) -> Array:
+    """With each part at full length."""
+    return np.hstack([unit(part) for part in split(vectors, parts)])
+
+
 def templates(vectors: Array, starts: Array, parts: Sequence[int]) -> Array:
     """Pool each run of gallery vectors, one person's photos, into the mean direction.
 

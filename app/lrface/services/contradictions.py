@@ -10,7 +10,7 @@ from lrface.arrays import Array
 from lrface.recognition.calibration import RUNNERS_UP, Calibration, chance_of
 from lrface.recognition.fusion import FusedMapping
 from lrface.recognition.gallery import Gallery
-from lrface.recognition.mapping import Mapping, Probes, split, unit
+from lrface.recognition.mapping import Mapping, Probes, directions
 from lrface.recognition.network import NetworkMapping
 from lrface.recognition.recogniser import Lead, Recogniser
 from lrface.vision.face import SIDE
@@ -98,8 +98,7 @@ class PhotoJudge:
         """The rows that are unlike the rest. With nothing known, the most typical photo stands for the person."""
         if not len(photos) or len(photos) + len(known) < 2:
             return []
-        directions = self._directions(photos)
-        likeness = self._probes(photos).vectors @ (self._directions(known) if len(known) else directions).sum(axis=0)
+        likeness = self._probes(photos).vectors @ self._directions(known if len(known) else photos).sum(axis=0)
         # Rounded, so that of two photos the first stands.
         order = np.argsort(-likeness.astype(float).round(3), kind="stable").tolist()
         kept, odd = known.reshape(-1, photos.shape[1]), []
@@ -124,7 +123,7 @@ class PhotoJudge:
         return np.asarray(np.linalg.norm(photos[:, : self.mapping.parts[0]], axis=1))
 
     def _directions(self, vectors: Array) -> Array:
-        return np.hstack([unit(part) for part in split(vectors, self.mapping.parts)])
+        return directions(vectors, self.mapping.parts)
 
     def _probes(self, photos: Array) -> Probes:
         weights = np.repeat(np.array(self.shares, np.float32), self.mapping.parts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lrface.arrays import Array
 from lrface.errors import BadInputError
-from lrface.recognition.mapping import Probes, split, unit
+from lrface.recognition.mapping import Probes, directions, split
 from lrface.schemas.faces import Embedded, EmbeddedFace, ImageEmbeddings
 from lrface.services.deciding import Judge
 from lrface.services.gallery_cache import Serving
@@ -61,7 +61,7 @@ def recognise(serving: Serving, embeddings: Sequence[Embedding], judge: Judge, t
 def as_photo(serving: Serving, embedding: Embedding) -> Array:
     """A probe in the place of an enrolled photo. As in the gallery, a poor one is short and attracts little."""
     vectors, quality = _probes(serving, [embedding])
-    return np.asarray(np.hstack([unit(part) for part in split(vectors, serving.recogniser.mapping.parts)]) * quality)
+    return np.asarray(directions(vectors, serving.recogniser.mapping.parts) * quality)
 
 
 def _probes(serving: Serving, embeddings: Sequence[Embedding]) -> Probes:

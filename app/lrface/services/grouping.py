@@ -4,7 +4,7 @@ import numpy as np
 
 from lrface.arrays import Array, batches
 from lrface.errors import BadInputError, ConflictError
-from lrface.recognition.mapping import Probes, split, unit
+from lrface.recognition.mapping import Probes, directions
 from lrface.recognition.recogniser import Recogniser
 from lrface.schemas.sightings import Grouped, Ungrouped
 from lrface.services.gallery_cache import Serving
@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 128  # scoring all at once takes ten times the memory of the res
 def _scores(recogniser: Recogniser, probes: Probes, others: Probes) -> Array:
     """Of each probe against each of the others, as if that were an enrolled photo."""
     mapping = recogniser.mapping
-    as_gallery = np.hstack([unit(part) for part in split(others.vectors, mapping.parts)])
+    as_gallery = directions(others.vectors, mapping.parts)
     cosines, bias = probes.vectors @ as_gallery.T, mapping.cohort_bias(probes.vectors)
     return recogniser.calibration.standardised(cosines, probes.quality, bias, people=1)
 

@@ -1,11 +1,12 @@
 """Undo a camera's mounting and a stream's squeeze, and lead points back to the pixels as they were sent."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 
 from lrface.arrays import Pixels
 from lrface.errors import BadInputError
+from lrface.schemas.framing import aspect_ratio
 
 MAX_STRETCH = 3  # half of PAL's width, shown as 16:9, needs 2.9
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -31,6 +32,11 @@ class Corrected(NamedTuple):
 class Framing(NamedTuple):
     rotate: int = 0  # the degrees clockwise that set the image upright
     aspect: float | None = None  # its true width over its height, before it is turned
+
+    @classmethod
+    def of(cls, rotate: int, aspect: str | None) -> Self:
+        """From the fields of a request or a camera."""
+        return cls(rotate, aspect_ratio(aspect) if aspect else None)
 
     def true_size(self, width: int, height: int) -> tuple[int, int]:
         """The squeezed side is enlarged, since shrinking the other would lose detail."""

@@ -17,7 +17,6 @@ from PIL import Image
 from lrface.errors import BadInputError, DiskFullError, UnavailableError
 from lrface.schemas.base import Problem
 from lrface.schemas.cameras import CameraState
-from lrface.schemas.framing import aspect_ratio
 from lrface.services import recording, telling
 from lrface.services.cameras import REPORT_SECONDS
 from lrface.services.context import Context
@@ -40,7 +39,7 @@ class Watcher:
     def __init__(self, context: Context, camera: StoredCamera) -> None:
         self._context, self._camera, options = context, camera, camera.options
         self._serving, self._caught_up_at = context.gallery.current(), time.monotonic()
-        framing = Framing(options.rotate, aspect_ratio(options.aspect) if options.aspect else None)
+        framing = Framing.of(options.rotate, options.aspect)
         self._tracker, self._visits = Tracker(framing, options.zone, top_k=1), Visits(context, camera)
         self._feed = Feed(camera.url)
         self._unwritten: deque[Callable[[], None]] = deque()

@@ -24,7 +24,7 @@ from lrface.errors import BadInputError
 from lrface.recognition.portraits import FaceChoice
 from lrface.schemas.base import StrangerRate, TypedCollection, TypedName
 from lrface.schemas.faces import Box, Detected, Embedded, Identified, Verified
-from lrface.schemas.framing import Aspect, Rotation, aspect_ratio
+from lrface.schemas.framing import Aspect, Rotation
 from lrface.schemas.gallery import Enrolled, Metadata
 from lrface.services import embeddings, enrolling, identifying, people
 from lrface.services.gallery_cache import Serving
@@ -47,7 +47,7 @@ class DetectForm(FilesForm):
 
     @property
     def framing(self) -> Framing:
-        return Framing(self.rotate, aspect_ratio(self.aspect) if self.aspect else None)
+        return Framing.of(self.rotate, self.aspect)
 
 
 class CropsForm(FilesForm):

@@ -8,7 +8,7 @@ from lrface.api.callers import Identifier
 from lrface.api.routes.sightings import RecordingForm
 from lrface.errors import BadInputError
 from lrface.schemas.base import StrangerRate, TypedCollection
-from lrface.schemas.framing import Aspect, Rotation, aspect_ratio
+from lrface.schemas.framing import Aspect, Rotation
 from lrface.schemas.sightings import RecordId
 from lrface.schemas.videos import Video
 from lrface.services import videos
@@ -36,7 +36,7 @@ async def submit_video(request: Request, caller: Identifier) -> Video:
     file, collection = form.video.file, caller.collection(form.collection)
     wanted = videos.VideoRequest(
         **form.model_dump(include={"stranger_rate", "record", "keep_unknown", "place"}),
-        framing=Framing(form.rotate, aspect_ratio(form.aspect) if form.aspect else None),
+        framing=Framing.of(form.rotate, form.aspect),
         taken_at=form.taken_at.timestamp() if form.taken_at else None,
     )
     return await caller.compute(lambda: videos.submit(caller.context, caller.key.id, collection, wanted, file))
