@@ -17,7 +17,7 @@ from recipes import detector_samples as samples
 
 _BATCH = 256
 _ODDS_POWER = 0.6  # the two stages' logits overlap in what they know, so their sum overstates the odds
-_LEAST_ODDS = 0.6  # that a candidate is a face, at the detector's threshold
+_LEAST_ODDS = 2 / 3  # that a candidate is a face, at the detector's threshold
 
 
 class Stages:

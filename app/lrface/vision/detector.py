@@ -111,8 +111,7 @@ class CascadeDetector:
         refined = (logits[rows] - priors + _logits(self._refiner, mirrored, REFINER_MARGIN)) / 2
         context = _logits(self._context, faces + mirrored, CONTEXT_MARGIN).reshape(2, -1).mean(axis=0)
         logits[rows] += context
-        sizes = np.log([face.size_px / _USUAL_PX for face in faces])
-        return np.column_stack([refined, context, priors, sizes, doubts.company(faces, everyone, logits)])
+        return np.column_stack([refined, context, priors, doubts.company(faces, everyone, logits)])
 
     def _filling(self, pixels: Pixels) -> list[DetectedFace]:
         """The proposer needs a head's outline, which a tight cut-out lacks."""

@@ -19,7 +19,6 @@ class Weights(BaseModel, frozen=True):
     refiner: float  # this and the next are means of the face's logit and its mirror image's
     context: float
     prior: float
-    size: float
     company: float
     bias: float
 

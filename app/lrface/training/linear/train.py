@@ -19,7 +19,7 @@ Stage = Callable[[str, float], None]
 _FEW_PEOPLE, _MANY_FOLDS = 100, 10
 # These are not taught to tell people apart. Now and then a stranger is all but somebody's double to them, which a few
 # calibration people seldom show.
-_WITHOUT_LABELS, _DOUBT_WITHOUT_LABELS = ("cm", "clpm", "lcpcm1", "ds"), 7
+_WITHOUT_LABELS, _DOUBT_WITHOUT_LABELS = ("cm", "clpm", "lcpcm1", "ds"), 9
 _DOUBT = 4  # a linear mapping of a few people holds lookalikes whom its folds do not show
 
 
