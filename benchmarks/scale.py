@@ -25,6 +25,7 @@ from lrface.storage import sightings
 
 Work = dict[str, Callable[[], object]]
 _SEARCHES, _SHORTLIST, _CHECKED_PHOTOS = 200, 32, 200
+_WARMING_SEARCHES = 1500  # about what brings a million people into PostgreSQL's buffers
 _SHOWS = "text => document.body.innerText.includes(text)"
 
 
@@ -36,12 +37,12 @@ def _time(work: Work) -> None:
 def _search(context: Context) -> None:
     serving = context.gallery.current()
     population = Population(serving.recogniser.mapping, seed=2)
-    for collection in ("default", SMALL):
-        index, queries = serving.index(collection), population.probes(population.people(_SEARCHES)).vectors
+    for collection, count in (("default", _WARMING_SEARCHES), ("default", _SEARCHES), (SMALL, _SEARCHES)):
+        index, queries = serving.index(collection), population.probes(population.people(count)).vectors
         began = time.process_time()
         times = [seconds(partial(index.search, query[None], _SHORTLIST)) for query in queries]
-        median, p99, own = 1000 * np.append(np.percentile(times, [50, 99]), (time.process_time() - began) / _SEARCHES)
-        print(f"  one search among {len(index)}: {median:.1f} ms, p99 {p99:.1f}; {own:.1f} ms of this process's CPU")
+        median, p99, own = 1000 * np.append(np.percentile(times, [50, 99]), (time.process_time() - began) / count)
+        print(f"  {count} searches among {len(index)}: {median:.1f} ms, p99 {p99:.1f}; {own:.1f} ms of our CPU")
 
 
 def _identify_and_enrol(server: Server) -> None:

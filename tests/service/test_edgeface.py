@@ -60,9 +60,11 @@ def test_its_192_numbers_hold_the_cosines_of_the_original_512(checkpoint, faces)
 
 @pytest.mark.parametrize("tuned", [False, True])
 def test_the_quick_graph_agrees_with_the_plain_one(checkpoint, faces, tuned):
-    plain = with_weights(shipped.adapter().graph, state_dict(checkpoint.read_bytes()), add=tuned)
+    weights = state_dict(checkpoint.read_bytes())
+    weights = shipped.adapter().added_to(weights) if tuned else weights
+    plain = with_weights(shipped.adapter().graph, weights)
     crops = np.array([each.crop(112) for face in faces for each in (face, shrunken(face, 16))], np.float32)
-    expected, quick = unit(open_session(plain).run(None, {"crops": crops})[0]), open_session(quick_graph(plain))
+    expected, quick = unit(open_session(plain).run(None, {"crops": crops})[0]), open_session(quick_graph(weights))
     cosines = [unit(quick.run(None, {"crops": crop[None]})[0][0]) @ expected[row] for row, crop in enumerate(crops)]
     assert np.mean(cosines) > 0.993
     assert min(cosines) > 0.98
@@ -81,7 +83,7 @@ def test_the_adapter_is_nothing_without_the_checkpoint(checkpoint):
     assert np.corrcoef(ours, theirs)[0, 1] ** 2 < 0.05  # the share of its variance that they explain
     crops = np.array([picture(person).resize((112, 112)) for person in PEOPLE[:8]], np.float32)
     alone, whole = (
-        unit(open_session(with_weights(graph, weights, add=True)).run(None, {"crops": crops})[0])
+        unit(open_session(with_weights(graph, shipped.adapter().added_to(weights))).run(None, {"crops": crops})[0])
         for weights in ({name: 0 * each for name, each in original.items()}, original)
     )
     assert np.abs(np.sum(alone * whole, axis=1)).max() < 0.3

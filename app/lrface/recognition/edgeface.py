@@ -48,6 +48,13 @@ class Adapter:
         normaliser = Normaliser(settings.cohort, arrays["cohort"].astype(np.float32), arrays["whitening"])
         return cls(arrays["graph"].tobytes(), settings, normaliser)
 
+    def added_to(self, checkpoint: dict[str, Array]) -> dict[str, Array]:
+        """The tuned network's weights."""
+        from lrface.recognition.graphs import weights_of
+
+        differences = weights_of(self.graph)
+        return {name: weight + differences.get(name, 0) for name, weight in checkpoint.items()}
+
     def dump(self) -> bytes:
         assert self.normaliser.whitening is not None
         arrays = {"cohort": self.normaliser.cohort.astype(np.float16), "whitening": self.normaliser.whitening}
@@ -85,14 +92,18 @@ class EdgeFace:
         from lrface.recognition.edgeface_graph import quick_graph  # onnx is slow to import
         from lrface.recognition.graphs import with_weights
 
-        weights, sessions = state_dict(self.checkpoint), {}
+        untouched, sessions = state_dict(self.checkpoint), {}
         for tuned in (False, True):
-            graph = with_weights(self.adapter.graph, weights, add=tuned)
+            weights = _without_specks(self.adapter.added_to(untouched) if tuned else untouched)
             # Other providers lack the 8-bit operators.
-            sessions[tuned] = open_session(
-                quick_graph(graph) if tuple(self.providers) == CPU else graph, self.providers
-            )
-        return sessions, output_basis(weights)
+            graph = quick_graph(weights) if tuple(self.providers) == CPU else with_weights(self.adapter.graph, weights)
+            sessions[tuned] = open_session(graph, self.providers)
+        return sessions, output_basis(untouched)
+
+
+def _without_specks(weights: dict[str, Array]) -> dict[str, Array]:
+    """Weight decay has left some weights so small that arithmetic on them is slow."""
+    return {name: np.where(np.abs(weight) > 1e-9, weight, 0) for name, weight in weights.items()}
 
 
 def well_exposed(crops: Array) -> Array:

@@ -7,7 +7,7 @@ vector never depends on the faces beside it. `recipes/edgenext.py` has the same 
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, load_from_string, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from lrface.arrays import Array
 from lrface.vision.face import SIDE
@@ -21,10 +21,9 @@ _WITH_OUTLIERS = ("stages.1.blocks.2", "stages.2.blocks.7", "stages.3.blocks.1")
 _CONTRIBUTED = "com.microsoft"
 
 
-def quick_graph(plain: bytes) -> bytes:
-    """The same network, with the same input and output."""
-    weights = load_from_string(plain).graph.initializer
-    network = _Network({each.name.removeprefix("model."): numpy_helper.to_array(each) for each in weights})
+def quick_graph(weights: dict[str, Array]) -> bytes:
+    """`weights` have the checkpoint's names. The input and the output are the plain graph's."""
+    network = _Network({name.removeprefix("model."): weight for name, weight in weights.items()})
     graph = helper.make_graph(
         network.nodes,
         "edgeface",

@@ -36,14 +36,16 @@ def prepared_backbone(graph: bytes) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def with_weights(graph: bytes, weights: dict[str, Array], add: bool) -> bytes:
-    """The graph with these weights in the place of its own of the same names, or added to them."""
+def weights_of(graph: bytes) -> dict[str, Array]:
+    return {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load_from_string(graph).graph.initializer}
+
+
+def with_weights(graph: bytes, weights: dict[str, Array]) -> bytes:
+    """The graph with these weights in the place of its own of the same names."""
     model = onnx.load_from_string(graph)
     for tensor in model.graph.initializer:
-        if (weight := weights.get(tensor.name)) is not None:
-            total = weight + numpy_helper.to_array(tensor) if add else weight
-            # Weight decay has left some weights so small that arithmetic on them is slow.
-            tensor.CopyFrom(numpy_helper.from_array(np.where(np.abs(total) > 1e-9, total, 0), tensor.name))
+        if tensor.name in weights:
+            tensor.CopyFrom(numpy_helper.from_array(weights[tensor.name], tensor.name))
     return bytes(model.SerializeToString())
 
 
