@@ -24,6 +24,7 @@ import typer
 import uvloop
 
 from lrface.client import Client
+from lrface.settings import THREAD_VARIABLES
 
 KEY = "benchmark"
 Postgres = Annotated[str | None, typer.Option(help="Use a scratch database on the server at this URL, not SQLite")]
@@ -112,9 +113,9 @@ def lrface(data_dir: Path, **settings: object) -> Iterator[Server]:
 @contextmanager
 def baseline(models: Path, threads: int) -> Iterator[Server]:
     words = ["uvicorn", "benchmarks.baseline:create_app", "--factory", "--no-access-log"]
-    with _running(
-        words, {"BASELINE_MODELS": str(models), "BASELINE_THREADS": str(threads), "ORT_DISABLE_TELEMETRY": "1"}
-    ) as server:
+    settings = {"BASELINE_MODELS": str(models), "BASELINE_THREADS": str(threads), "ORT_DISABLE_TELEMETRY": "1"}
+    # NumPy's and OpenCV's own threads would fight with the requests', and cost it most of its rate.
+    with _running(words, settings | dict.fromkeys(THREAD_VARIABLES, "1")) as server:
         yield server
 
 
