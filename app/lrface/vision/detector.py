@@ -26,7 +26,7 @@ REFINER_MARGIN, CONTEXT_MARGIN = 0.25, 1.5
 LANDMARK_UNIT = 16.0
 FACE_LOGIT = 1.5
 
-_PROPOSE_LOGIT = -1.3
+_PROPOSE_LOGIT, _PLAIN_LOGIT = -1.3, 3.0
 # When a small image seems to hold no face, its best few weak proposals get a look too.
 _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
 # What the proposer's logit and the log of the size count beside the refiner's logit. Most mistakes are tiny.
@@ -37,8 +37,10 @@ _KEEP_LOGIT, _SURE_LOGIT = -2.0, 5.0
 _FILLING_LOGIT = -3.0
 # How oblong an image that one face fills may be, and how far off its middle and its size that face.
 _FILLED_ASPECT, _FILLING_SHIFT, _FILLING_ZOOM = 1.5, 0.3, 0.4
+_ON_A_FACE = 0.45  # of its size, from its centre
 _MAX_PROPOSALS = 2000
 _BATCH = 32
+_AS_IT_IS, _MIRRORED, _BOTH_WAYS = (1,), (-1,), (1, -1)  # steps along a crop's rows
 _AROUND = np.ones((3, 3), np.uint8)
 _TILE, _TILE_OVERLAP = 384, 12
 _Peak = tuple[float, complex, float]  # logit, centre and size
@@ -107,9 +109,8 @@ class CascadeDetector:
         """About those rows, in the order of `doubts.Weights`."""
         everyone, logits = [each.face for each in candidates], np.array([each.logit for each in candidates])
         faces, priors = [everyone[row] for row in rows], np.array([candidates[row].prior for row in rows])
-        mirrored = [face.mirrored() for face in faces]
-        refined = (logits[rows] - priors + _logits(self._refiner, mirrored, REFINER_MARGIN)) / 2
-        context = _logits(self._context, faces + mirrored, CONTEXT_MARGIN).reshape(2, -1).mean(axis=0)
+        refined = (logits[rows] - priors + _outputs(self._refiner, faces, REFINER_MARGIN, _MIRRORED)[:, 0]) / 2
+        context = _outputs(self._context, faces, CONTEXT_MARGIN, _BOTH_WAYS)[:, 0]
         logits[rows] += context
         return np.column_stack([refined, context, priors, doubts.company(faces, everyone, logits)])
 
@@ -143,15 +144,14 @@ class CascadeDetector:
         return sorted(distinct(sorted(found, key=lambda each: -each.confidence)), key=lambda each: -each.face.size_px)
 
 
-def _outputs(network: Session, faces: Sequence[Face], margin: float) -> Iterator[Array]:
+def _outputs(network: Session, faces: Sequence[Face], margin: float, ways: Sequence[int] = _AS_IT_IS) -> Array:
+    """A row a face: the mean over the ways in which its crop is read."""
+
     def rows_for(batch: Sequence[Face]) -> Any:
-        return network.run(None, {"crops": np.array([face.crop(CROP_PX, margin) for face in batch])})[0]
+        crops = [face.crop(CROP_PX, margin) for face in batch]
+        return sum(network.run(None, {"crops": np.array([crop[:, ::way] for crop in crops])})[0] for way in ways)
 
-    return chain(*spread(rows_for, batches(faces, _BATCH)))
-
-
-def _logits(network: Session, faces: Sequence[Face], margin: float) -> Array:
-    return np.array([row[0] for row in _outputs(network, faces, margin)])
+    return np.concatenate(spread(rows_for, batches(faces, _BATCH))) / len(ways) if faces else np.empty((0, 1))
 
 
 def is_doubtful(candidate: Candidate) -> bool:
@@ -178,12 +178,20 @@ def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX)
         face = Face.around(pixels, centre, size / SIDE)
         prior = _PROPOSER_WEIGHT * logit + _SIZE_WEIGHT * math.log(size / _USUAL_PX)
         guesses.append(Guess(face, _CUT_OUT_PRIOR if _is_cut_out(face) else prior))
-    return _apart(guesses[:count], reach=0.25, size_ratio=1.4), guesses[count:]
+    likely = _apart(guesses[:count], reach=0.25, size_ratio=1.4)
+    if count and peaks[0][0] > _PLAIN_LOGIT:
+        likely = [each for each in likely if not _is_part(each.face, likely[0].face)]
+    return likely, guesses[count:]
+
+
+def _is_part(guess: Face, face: Face) -> bool:
+    """An eye or a mouth tempts the proposer."""
+    return guess.size_px < face.size_px / 2 and abs(guess.centre - face.centre) < _ON_A_FACE * face.size_px
 
 
 def distinct(found: Sequence[_Placed]) -> list[_Placed]:
     """Drop each face that lies on an earlier one."""
-    return _apart(found, reach=0.45, size_ratio=math.inf)
+    return _apart(found, reach=_ON_A_FACE, size_ratio=math.inf)
 
 
 def _apart(found: Sequence[_Placed], reach: float, size_ratio: float) -> list[_Placed]:
