@@ -18,6 +18,7 @@ import torch
 from recipes import crowds, photos
 from recipes import detector_samples as samples
 from recipes.detector import Recipe
+from recipes.detector_context import Stages
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +79,16 @@ def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, m
         output = output_of(graph, images)
         assert output.shape == output_of(shipped_graph(stage), images).shape
         assert np.isfinite(output).all()
+
+
+def test_the_clues_weights_tell_faces_from_the_rest(recipe, monkeypatch):
+    monkeypatch.setattr(detector, "_SURE_LOGIT", 99)
+    monkeypatch.setattr(detector, "_KEEP_LOGIT", -99)
+    monkeypatch.setattr(detector, "_PROPOSE_LOGIT", -5)
+    monkeypatch.setattr(detector.CascadeDetector.candidates, "__defaults__", (-99,))
+    weights = Stages(*map(shipped_graph, ("proposer", "refiner", "context"))).weights(recipe.scenes)
+    face, wall = weights.logits(np.array([[8, 2, 3, 0], [-8, -2, -3, 0]]))
+    assert face > detector.FACE_LOGIT > wall
 
 
 def test_a_tight_piece_of_a_scene_is_no_face(recipe):
