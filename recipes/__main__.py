@@ -74,7 +74,7 @@ def networks(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Mi
 
 
 @app.command("adapter")
-def tune(checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 100) -> None:
+def tune(checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 62) -> None:
     """Tune EdgeFace to small faces."""
     teacher = _edgeface(checkpoint)
     adapter.train(FaceSets.open(work), teacher.checkpoint, teacher, work, minutes)

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from lrface.arrays import Array, Pixels
@@ -32,7 +32,8 @@ from recipes.sampler import TrainingFaces
 from recipes.schedule import Schedule
 
 CHECKPOINT = "adapter.pt"
-_RATE = 6e-4
+# The later stages know far more faces than the training sets hold, and tuning makes them forget. The last is frozen.
+_EARLY_RATE, _THIRD_STAGE_RATE = 6e-4, 8e-5
 _BATCH, _MICRO_BATCH = 128, 32  # the smaller stays in the cache
 _NEGATIVES, _NEGATIVES_LAST_STEPS, _SAME_PERSON = 8192, 8, 0.6
 _CONTRAST_WEIGHT = 0.1
@@ -81,18 +82,22 @@ class Sampler:
         return found if near else loose
 
 
+def _optimiser(layers: nn.Module, rate: float) -> Optimiser:
+    """With decay, the differences would hold a shadow of the checkpoint."""
+    matrices = [weight for weight in layers.requires_grad_().parameters() if weight.ndim == 2]
+    return Optimiser(layers, rate, decay=0, kernels=matrices, rest_share=0.5)
+
+
 def train(sets: FaceSets, checkpoint: bytes, teacher: Backbone, work: Path, minutes: float) -> None:
     """On the CPU, going on from the shipped adapter."""
-    network, basis = EdgeFaceNetwork(checkpoint), torch.tensor(output_basis(state_dict(checkpoint)))
-    weights = network.state_dict()
-    for tensor in onnx.load_from_string(shipped.adapter().graph).graph.initializer:
-        if tensor.name in weights:
-            weights[tensor.name] += torch.tensor(numpy_helper.to_array(tensor))
-    matrices = [weight for weight in network.model.stages.parameters() if weight.ndim == 2]
-    # With decay, the differences would hold a shadow of the checkpoint.
-    optimiser = Optimiser(network, _RATE, decay=0, kernels=matrices, rest_share=0.5)
+    network, untouched = EdgeFaceNetwork(checkpoint), state_dict(checkpoint)
+    basis, tuned = torch.tensor(output_basis(untouched)), shipped.adapter().added_to(untouched)
+    network.load_state_dict({name: torch.tensor(tuned[name]) for name in network.state_dict()})
+    first, second, third, _ = network.requires_grad_(False).get_submodule("model.stages").children()
+    early = nn.ModuleList([network.model.stem, first, second])
+    optimisers = [_optimiser(early, _EARLY_RATE), _optimiser(third, _THIRD_STAGE_RATE)]
     # The gradients of these few weights take a third of a step, so they are taken from an eighth of the faces.
-    wide = [weight for name, weight in network.named_parameters() if "conv_dw" in name and "stages.0" not in name]
+    wide = [weight for name, weight in nn.ModuleList([second, third]).named_parameters() if "conv_dw" in name]
     schedule = Schedule(network, work / CHECKPOINT, minutes)
     sampler = Sampler(sets, teacher, schedule.steps)
     negatives = sampler.negatives()
@@ -109,7 +114,8 @@ def train(sets: FaceSets, checkpoint: bytes, teacher: Backbone, work: Path, minu
             agreement = (vectors * wanted).sum(dim=1)
             ((1 - agreement + _CONTRAST_WEIGHT * apart).sum() / _BATCH).backward()
             schedule.note(cosine=agreement)
-        optimiser.update(progress)
+        for optimiser in optimisers:
+            optimiser.update(progress)
         if schedule.steps % _NEGATIVES_LAST_STEPS == 0:
             negatives = sampler.negatives()
 

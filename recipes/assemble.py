@@ -33,8 +33,7 @@ from recipes import adapter, calibration
 from recipes.face_sets import FaceSets
 
 _SETTINGS = format1.NETWORK  # the views have not been retuned since
-# Tuning forgets some of what EdgeFace knew, so between the smallest faces and large ones both networks are asked.
-_TUNED_SHARE = Curve(x=(14, 16, 24, 40, 56), y=(1, 0.7, 0.55, 0.5, 0))
+_TUNED_BELOW_PX = 32
 _EDGEFACE_SHARE = Curve(x=(12, 16, 24, 48), y=(0.6, 0.7, 0.8, 0.85))
 _NETWORK_WHITENING, _EDGEFACE_WHITENING = 0.5, 1.3
 # The share of the stranger rate that sites of lookalikes may spend, by their people. The rest is for what clusters of
@@ -92,7 +91,7 @@ def write(checkpoint: bytes, work: Path, models: Path, bursts: int, only: str | 
     if only in (None, "adapter"):
         graph = adapter.graph(checkpoint, work) if (work / adapter.CHECKPOINT).exists() else shipped.adapter().graph
         settings = AdapterSettings(
-            tuned_share=_TUNED_SHARE,
+            tuned_below_px=_TUNED_BELOW_PX,
             share=_EDGEFACE_SHARE,
             cohort=normaliser.settings,
             calibration=shipped.model().calibration,  # until its own is measured

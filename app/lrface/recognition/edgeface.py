@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, FiniteFloat
 
 from lrface.arrays import Array
 from lrface.recognition import array_file
@@ -27,10 +27,8 @@ _USUAL_LEVEL, _USUAL_CONTRAST, _LEAST_VARIANCE = 120, 55, 16
 
 
 class AdapterSettings(BaseModel, frozen=True):
-    """The curves go by the probe's size."""
-
-    tuned_share: Curve  # of a probe's vector; the rest is the untouched network's
-    share: Curve  # of the score; the rest is the built-in networks'
+    tuned_below_px: FiniteFloat  # a larger probe goes through the untouched network
+    share: Curve  # of the score, by the probe's size; the rest is the built-in networks'
     cohort: CohortSettings
     calibration: Calibration  # of that fusion
 
@@ -69,23 +67,20 @@ class EdgeFace:
     dimension = DIMENSION
 
     def embed(self, faces: Sequence[Face]) -> Array:
-        return self._mixed(faces, [0] * len(faces))
+        return self._embedded(faces, tuned_below_px=0)
 
     def embed_probes(self, faces: Sequence[Face]) -> Array:
-        return self._mixed(faces, self.adapter.settings.tuned_share([face.size_px for face in faces]).tolist())
+        return self._embedded(faces, self.adapter.settings.tuned_below_px)
 
-    def _mixed(self, faces: Sequence[Face], tuned_shares: Sequence[float]) -> Array:
+    def _embedded(self, faces: Sequence[Face], tuned_below_px: float) -> Array:
         sessions, basis = self._networks
 
-        def run(row: int) -> Array:
-            crops, vector = faces[row].crop(SIDE)[None].astype(np.float32), np.zeros(DIMENSION, np.float32)
-            for tuned, share in ((True, tuned_shares[row]), (False, 1 - tuned_shares[row])):
-                if share:
-                    (output,) = sessions[tuned].run(None, {"crops": well_exposed(crops) if tuned else crops})
-                    vector += share * unit(output[0] @ basis)
-            return vector
+        def run(face: Face) -> Array:
+            crops, tuned = face.crop(SIDE)[None].astype(np.float32), face.size_px < tuned_below_px
+            (output,) = sessions[tuned].run(None, {"crops": well_exposed(crops) if tuned else crops})
+            return np.asarray(output[0] @ basis)
 
-        return unit(np.array(spread(run, range(len(faces)))))
+        return unit(np.array(spread(run, faces)))
 
     @cached_property
     def _networks(self) -> tuple[dict[bool, Session], Array]:
