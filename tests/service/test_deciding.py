@@ -1,8 +1,13 @@
 """How sure a name must be, and what goes into it."""
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from lrface.client import Client
+from lrface.recognition import shipped
+from lrface.recognition.gallery import FixedGallery
+from lrface.recognition.mapping import Probes
+from lrface.recognition.recogniser import Recogniser
 from tests.support.faces import PEOPLE, dataset, encoded, photo, picture, scene, tiny, zipped
 from tests.support.service import KEY, error_of, until
 
@@ -102,6 +107,20 @@ def test_more_frames_lose_no_names(enrolled):
     assert (
         enrolled.client.identify(photo(PEOPLE[2], 4), *wrong_track, same_person=True).fused.match.subject == PEOPLE[2]
     )
+
+
+def test_at_a_small_site_a_clear_face_must_lead_a_lookalike_by_the_margin_too():
+    recogniser, axes = Recogniser.of(shipped.model()), np.eye(128, dtype=np.float32)
+    probe, calibration = Probes(axes[:1], np.array([0.8])), recogniser.calibration
+    least_lead = calibration.least_lead + calibration.lookalike_margin(probe.quality, 14)[0]
+    reasons = set()
+    for second in np.linspace(0.7, 0.9, 21):
+        cosines = [0.9, second, *[0] * 12]
+        photos = {str(n): (each * axes[0] + (1 - each**2) ** 0.5 * axes[n + 1])[None] for n, each in enumerate(cosines)}
+        (verdict,) = recogniser.decide(probe, FixedGallery.of(photos, (128,)), 0.01, top_k=2)
+        assert verdict.reason == (None if verdict.leads[0].score - verdict.leads[1].score > least_lead else "ambiguous")
+        reasons.add(verdict.reason)
+    assert (len(reasons), least_lead > 1) == (2, True)
 
 
 def with_twins():

@@ -37,7 +37,7 @@ class Guard(BaseModel, frozen=True):
 
 
 class LookalikeMargin(BaseModel, frozen=True):
-    """What a clear face must score over the threshold at a small site.
+    """What a clear face must score over the threshold, and over the runner-up, at a small site.
 
     Noise hides a likeness between two people and a clear face shows it, all the more through one camera. Among a
     few mixed people the runners-up are unlike both, so the guard does not notice.

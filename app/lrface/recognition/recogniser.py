@@ -46,6 +46,7 @@ class _Ranking(NamedTuple):
     names: list[str]
     scores: list[float]
     primary_score: float  # what the first must reach too
+    margin: float = 0  # for lookalikes. It is off the scores already, and the first must lead the second by it too
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ class Recogniser:
             # The deep model's scale underrates a fusion, which must not cost a name that it would give alone.
             scores = scores + np.maximum(0, primary - scores[:, 0])[:, None]
         margin = calibration.lookalike_margin(probes.quality, people)
-        return list(map(_Ranking, names, (scores - margin[:, None]).tolist(), (primary - margin).tolist()))
+        return list(map(_Ranking, names, (scores - margin[:, None]).tolist(), (primary - margin).tolist(), margin))
 
     def _nearest_photos(self, probes: Probes, nearest: Shortlist) -> tuple[Array, Array]:
         """The cosine with each person's most alike photo, and what judging by it alone costs."""
@@ -168,7 +169,8 @@ class Recogniser:
             return "weak_evidence"
         if ranking.primary_score < threshold:
             return "unconfirmed"
-        return "ambiguous" if len(scores) > 1 and scores[0] - scores[1] < self.calibration.least_lead else None
+        least_lead = self.calibration.least_lead + ranking.margin
+        return "ambiguous" if len(scores) > 1 and scores[0] - scores[1] < least_lead else None
 
 
 def _merged(together: _Ranking, single: _Ranking, cost: float) -> _Ranking:
@@ -177,7 +179,7 @@ def _merged(together: _Ranking, single: _Ranking, cost: float) -> _Ranking:
     for name, score in zip(single.names, single.scores, strict=True):
         scores[name] = max(scores.get(name, -np.inf), score - cost)
     names = sorted(scores, key=scores.__getitem__, reverse=True)
-    return _Ranking(names, [scores[name] for name in names], single.primary_score - cost)
+    return _Ranking(names, [scores[name] for name in names], single.primary_score - cost, single.margin)
 
 
 def one_face_a_name(verdicts: Sequence[Verdict]) -> list[Verdict]:
