@@ -47,7 +47,7 @@ _NETWORK_MARGIN = LookalikeMargin(
     by_quality=Curve(x=(0.4, 0.6, 0.8), y=(0.2, 0.6, 0.95)), share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.25, 0))
 )
 _FUSION_MARGIN = LookalikeMargin(
-    by_quality=Curve(x=(0.55, 0.75), y=(0.1, 0.65)), share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.75, 0))
+    by_quality=Curve(x=(0.55, 0.75), y=(0.1, 0.65)), lead=0.5, share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.75, 0))
 )
 _FUSION_LEAST_LEAD = 1.0  # among the enrolled, a narrower win is too often a lookalike's
 _RANGE_BATCHES, _RANGE_BATCH = 16, 32

@@ -109,18 +109,17 @@ def test_more_frames_lose_no_names(enrolled):
     )
 
 
-def test_at_a_small_site_a_clear_face_must_lead_a_lookalike_by_the_margin_too():
-    recogniser, axes = Recogniser.of(shipped.model()), np.eye(128, dtype=np.float32)
-    probe, calibration = Probes(axes[:1], np.array([0.8])), recogniser.calibration
-    least_lead = calibration.least_lead + calibration.lookalike_margin(probe.quality, 14)[0]
-    reasons = set()
+def test_with_edgefaces_calibration_a_small_site_needs_a_wider_lead_over_a_lookalike():
+    recogniser = Recogniser(shipped.network(), shipped.adapter().settings.calibration)
+    axes, reasons = np.eye(128, dtype=np.float32), set()
+    probe = Probes(axes[:1], np.array([0.8]))
     for second in np.linspace(0.7, 0.9, 21):
         cosines = [0.9, second, *[0] * 12]
         photos = {str(n): (each * axes[0] + (1 - each**2) ** 0.5 * axes[n + 1])[None] for n, each in enumerate(cosines)}
         (verdict,) = recogniser.decide(probe, FixedGallery.of(photos, (128,)), 0.01, top_k=2)
-        assert verdict.reason == (None if verdict.leads[0].score - verdict.leads[1].score > least_lead else "ambiguous")
+        assert verdict.reason == (None if verdict.leads[0].score - verdict.leads[1].score > 1.5 else "ambiguous")
         reasons.add(verdict.reason)
-    assert (len(reasons), least_lead > 1) == (2, True)
+    assert (len(reasons), recogniser.calibration.lead_needed(1000)) == (2, 1)
 
 
 def with_twins():

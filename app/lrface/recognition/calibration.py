@@ -37,14 +37,15 @@ class Guard(BaseModel, frozen=True):
 
 
 class LookalikeMargin(BaseModel, frozen=True):
-    """What a clear face must score over the threshold, and over the runner-up, at a small site.
+    """What a clear face must score over the threshold at a small site.
 
     Noise hides a likeness between two people and a clear face shows it, all the more through one camera. Among a
     few mixed people the runners-up are unlike both, so the guard does not notice.
     """
 
     by_quality: Curve = Curve.level(0)
-    share: Curve = Curve.level(1)  # of it that applies, by the people enrolled
+    lead: FiniteFloat = 0  # over the runner-up, beside the least lead
+    share: Curve = Curve.level(1)  # of both that applies, by the people enrolled
 
     def __call__(self, quality: Array, people: int) -> Array:
         return np.asarray(self.by_quality(quality) * self.share(people))
@@ -94,6 +95,9 @@ class Calibration(BaseModel, frozen=True):
 
     def cost_of_one_view(self, views: int) -> float:
         return math.inf if self.single_view_cost is None else self.single_view_cost * math.log(2 * views)
+
+    def lead_needed(self, people: int) -> float:
+        return self.least_lead + self.lookalike_margin.lead * float(self.lookalike_margin.share(people))
 
     def threshold(self, stranger_rate: float, people: int) -> float:
         """The score that a stranger reaches against any of `people` at most that often."""

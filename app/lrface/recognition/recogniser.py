@@ -46,7 +46,6 @@ class _Ranking(NamedTuple):
     names: list[str]
     scores: list[float]
     primary_score: float  # what the first must reach too
-    margin: float = 0  # for lookalikes. It is off the scores already, and the first must lead the second by it too
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ class Recogniser:
             # The deep model's scale underrates a fusion, which must not cost a name that it would give alone.
             scores = scores + np.maximum(0, primary - scores[:, 0])[:, None]
         margin = calibration.lookalike_margin(probes.quality, people)
-        return list(map(_Ranking, names, (scores - margin[:, None]).tolist(), (primary - margin).tolist(), margin))
+        return list(map(_Ranking, names, (scores - margin[:, None]).tolist(), (primary - margin).tolist()))
 
     def _nearest_photos(self, probes: Probes, nearest: Shortlist) -> tuple[Array, Array]:
         """The cosine with each person's most alike photo, and what judging by it alone costs."""
@@ -147,6 +146,7 @@ class Recogniser:
         self, rankings: Sequence[_Ranking], quality: Array, people: int, stranger_rate: float, top_k: int
     ) -> list[Verdict]:
         threshold, chances = self.calibration.threshold(stranger_rate, people), self.calibration.guard.chances(people)
+        least_lead = self.calibration.lead_needed(people)
         return [
             Verdict(
                 [
@@ -154,12 +154,12 @@ class Recogniser:
                     for name, score in zip(ranking.names[:top_k], ranking.scores, strict=False)
                 ],
                 threshold,
-                self._reason(ranking, own_quality, threshold),
+                self._reason(ranking, own_quality, threshold, least_lead),
             )
             for ranking, own_quality in zip(rankings, quality.tolist(), strict=True)
         ]
 
-    def _reason(self, ranking: _Ranking, quality: float, threshold: float) -> Reason | None:
+    def _reason(self, ranking: _Ranking, quality: float, threshold: float, least_lead: float) -> Reason | None:
         scores = ranking.scores
         if not scores:
             return "nobody_enrolled"
@@ -169,7 +169,6 @@ class Recogniser:
             return "weak_evidence"
         if ranking.primary_score < threshold:
             return "unconfirmed"
-        least_lead = self.calibration.least_lead + ranking.margin
         return "ambiguous" if len(scores) > 1 and scores[0] - scores[1] < least_lead else None
 
 
@@ -179,7 +178,7 @@ def _merged(together: _Ranking, single: _Ranking, cost: float) -> _Ranking:
     for name, score in zip(single.names, single.scores, strict=True):
         scores[name] = max(scores.get(name, -np.inf), score - cost)
     names = sorted(scores, key=scores.__getitem__, reverse=True)
-    return _Ranking(names, [scores[name] for name in names], single.primary_score - cost, single.margin)
+    return _Ranking(names, [scores[name] for name in names], single.primary_score - cost)
 
 
 def one_face_a_name(verdicts: Sequence[Verdict]) -> list[Verdict]:

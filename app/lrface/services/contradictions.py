@@ -78,10 +78,8 @@ class PhotoJudge:
         people = max(people, nearest.ids.shape[1])  # somebody may be enrolled between the count and the search
         scores = self._standardised(nearest.cosines, probes, people)
         threshold = self.calibration.threshold(self.limits.others_chance, people)
-        chances, margins = (
-            self.calibration.guard.chances(people),
-            self.calibration.lookalike_margin(probes.quality, people),
-        )
+        chances = self.calibration.guard.chances(people)
+        margins = self.calibration.lookalike_margin(probes.quality, people)
         for row in np.flatnonzero(scores[:, 0] >= threshold).tolist():
             ranks = [rank for rank, each in enumerate(nearest.names[row]) if each != names[row]]
             if ranks and scores[row, ranks[0]] >= threshold:
