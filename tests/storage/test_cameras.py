@@ -124,7 +124,8 @@ def test_a_zone_and_strangers(start):
         assert [(each.subject, each.place) for each in service.client.sightings()] == [(None, "door")]
 
 
-def test_an_aspect_that_does_not_suit_the_stream_is_reported_until_it_does(service):
+def test_an_aspect_that_does_not_suit_the_stream_is_reported_until_it_does(start):
+    service = start()
     with MjpegCamera(pictures(pacing(ANN), size=(320, 80))) as stream:
         camera = service.client.add_camera("door", stream.url, aspect="1:1")
         until(lambda: service.client.camera(camera.id).state.error)
