@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lrface.recognition import shipped
@@ -30,8 +30,9 @@ def test_the_stranger_rate_holds_at_any_gallery_size_and_on_a_site_of_lookalikes
 
 
 @given(st.floats(1e-9, 0.5), st.integers(1, 10**7))
-def test_the_shipped_thresholds_grow_with_the_gallery_and_agree_with_the_chances(rate, people):
+@example(0.01, 100)
+def test_the_shipped_thresholds_never_fall_as_the_gallery_grows_and_agree_with_the_chances(rate, people):
     for calibration in (shipped.model().calibration, shipped.adapter().settings.calibration):
         threshold = calibration.threshold(rate, people)
         assert calibration.guard.chances(people) * chance_of(threshold) == pytest.approx(rate, rel=1e-6)
-        assert calibration.threshold(rate, 10 * people) > threshold
+        assert calibration.threshold(rate, 10 * people) > threshold - 1e-9

@@ -137,18 +137,18 @@ def _far_tail(pairs: int) -> float:
 def _guard(calibration: Calibration, strangers: Strangers, populations: Sequence[Population]) -> Guard:
     """Draws sites of each size, and finds the threshold at which no population spends more than it may."""
     allowances, log_chances = {}, {}
+    chances = np.zeros(len(populations))  # in all. A population too small for a site keeps those of the last
     for people in _SITE_SIZES:
         drawn = [_nearest_scores(calibration, strangers, population, people) for population in populations]
         if not len(drawn[0]):
             break
         allowances[people] = allowance = float(np.median(runner_up_excess(drawn[0], people)))
-        chances = [1 / SPENT]  # never looser than the Gaussian says
-        for scores, population in zip(drawn, populations, strict=True):
+        for row, (scores, population) in enumerate(zip(drawn, populations, strict=True)):
             if len(scores):
                 best = scores[:, 0] - Guard(allowance=Curve.level(allowance)).penalty(scores, people)
                 threshold = float(np.quantile(best, 1 - population.spent(people) * STRANGER_RATE))
-                chances.append(STRANGER_RATE / max(chance_of(threshold), 1e-15) / people)
-        log_chances[people] = math.log(max(chances))
+                chances[row] = STRANGER_RATE / max(chance_of(threshold), 1e-15)
+        log_chances[people] = math.log(max(1 / SPENT, chances.max() / people))  # never looser than the Gaussian says
     # Among many people the runners-up lie in the tail, which the Gaussian fits.
     return Guard(allowance=_by_people({_SITE_SIZES[-1]: 0.0} | allowances), log_chances=_by_people(log_chances))
 
