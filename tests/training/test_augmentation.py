@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from lrface.evaluation.dataset import Dataset, Sample
 from lrface.recognition import shipped
-from lrface.training.neural.networks import INPUT
 from lrface.vision import camera
 from lrface.vision.camera_parameters import SURVEILLANCE_CAMERA
 from lrface.vision.face import TEMPLATE, Face
@@ -25,6 +24,7 @@ import torch
 from lrface.training.neural import jpeg, poses
 from lrface.training.neural.blends import MARGIN, REACH, Blender, FaceBatch
 from lrface.training.neural.distil import losses
+from lrface.training.neural.networks import INPUT
 from lrface.training.neural.site_sampler import SiteSampler
 from lrface.training.neural.tensors import as_pixels, places
 from lrface.training.neural.views import views
