@@ -141,7 +141,7 @@ def create_app() -> FastAPI:
 
     @app.post("/enroll")
     def enroll(
-        subject: Annotated[str, Form()], images: list[UploadFile], collection: Annotated[str, Form()] = ""
+        subject: Annotated[str, Form()], images: list[UploadFile], collection: Annotated[str, Form()] = "default"
     ) -> dict[str, Any]:
         image = _decode(images[0])
         if not (faces := pipeline.faces(image, min(1, _PORTRAIT_SIDE / max(image.shape)))):
@@ -157,7 +157,7 @@ def create_app() -> FastAPI:
         images: list[UploadFile],
         aligned: Annotated[bool, Form()] = False,
         same_person: Annotated[bool, Form()] = False,
-        collection: Annotated[str, Form()] = "",
+        collection: Annotated[str, Form()] = "default",
         enlarge: Annotated[float, Form()] = 1,
     ) -> dict[str, Any]:
         per_image = [
@@ -175,7 +175,7 @@ def create_app() -> FastAPI:
         return reply
 
     @app.post("/videos")
-    def videos(video: UploadFile, collection: Annotated[str, Form()] = "") -> dict[str, Any]:
+    def videos(video: UploadFile, collection: Annotated[str, Form()] = "default") -> dict[str, Any]:
         tracks = [
             {"path": [{"time": time, "box": face.box} for time, face in track.steps]}
             | judged(_mean(track.vectors), collection)

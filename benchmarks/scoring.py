@@ -29,8 +29,8 @@ class Site:
 
     http: httpx.Client
     collection: str
-    people: Collection[str]
-    accepted: int
+    people: Collection[str] = ()
+    accepted: int = 0
 
     @classmethod
     def enrolled(cls, server: harness.Server, collection: str, gallery: Labelled) -> "Site":
@@ -50,13 +50,13 @@ class Site:
                 answers.append(self._answer(person, max(result["faces"], key=lambda f: bool(f["match"]), default=None)))
         return answers
 
-    def faces(self, image: bytes) -> Any:
-        return self._post([image])["results"][0]["faces"]
+    def faces(self, image: bytes, **fields: str) -> Any:
+        return self._post([image], **fields)["results"][0]["faces"]
 
     def identify_together(self, walks: Iterable[tuple[str, Sequence[bytes]]]) -> list[Answer]:
         return [self._answer(person, self._post(frames, same_person=True).get("fused")) for person, frames in walks]
 
-    def _post(self, images: Sequence[bytes], **fields: bool) -> Any:
+    def _post(self, images: Sequence[bytes], **fields: bool | str) -> Any:
         form, files = {"collection": self.collection, **fields}, [("images", image) for image in images]
         reply = self.http.post("/identify", data=form, files=files)
         return reply.raise_for_status().json()

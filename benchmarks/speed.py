@@ -13,6 +13,7 @@ import typer
 
 from benchmarks import harness, inputs
 from benchmarks.harness import Load, Server, load, request
+from benchmarks.scoring import Site
 from lrface.arrays import batches
 from lrface.recognition import hub
 from lrface.vision.face import Face
@@ -136,13 +137,9 @@ def _found(side: Side, frames: Sequence[inputs.Frame]) -> str:
     """How many of the faces that were put in, so that speed is seen not to come from overlooking the smallest."""
     counts = dict.fromkeys(frames[0].centres, 0)
     with side.http() as http:
+        site = Site(http, "default")
         for frame in frames:
-            (result,) = (
-                http.post("/identify", data=side.fields, files={"images": frame.jpeg})
-                .raise_for_status()
-                .json()["results"]
-            )
-            centres = [harness.centre(face["box"]) for face in result["faces"]]
+            centres = [harness.centre(face["box"]) for face in site.faces(frame.jpeg, **side.fields)]
             for size, centre in frame.centres.items():
                 counts[size] += any(abs(each - centre) < size / 2 for each in centres)
     return ", ".join(f"{count / len(frames):.0%} at {size} px" for size, count in counts.items())

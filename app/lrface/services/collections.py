@@ -58,8 +58,7 @@ def change_collection(context: Context, name: str, change: CollectionChange) -> 
 
 def delete_collection(context: Context, name: str) -> None:
     with context.database.read() as connection:  # settings and videos outlast its last person
-        known = name in collection_settings.rates(connection) | collection_settings.calibrated(connection, "")
-        known |= bool(subjects.collections(connection, name).total)
+        known = collection_settings.any_for(connection, name) or bool(subjects.collections(connection, name).total)
     known |= bool(sightings.list_sightings(context, Filter(name), 0, 1).total)
     if known:
         erasing.erase_collection(context, name)

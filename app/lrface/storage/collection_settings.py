@@ -32,6 +32,10 @@ def calibrated(connection: Connection, space: str) -> dict[str, bool]:
     return {row.collection: False for row in rows} | {row.collection: True for row in rows if row.space == space}
 
 
+def any_for(connection: Connection, collection: str) -> bool:
+    return any(connection.scalar(sql.select(sql.exists().where(each.c.collection == collection))) for each in _TABLES)
+
+
 def set_calibration(write: Write, collection: str, space: str, calibration: Calibration) -> None:
     _delete(write, calibrations, collection, calibrations.c.space == space)
     row = {"collection": collection, "space": space, "data": calibration.model_dump_json()}
