@@ -20,7 +20,7 @@ from lrface.training.neural.export import quantise, served_graph, to_onnx
 from lrface.training.neural.optimiser import Optimiser, best_device, fast_precision
 from lrface.vision import detector
 from lrface.vision.face import SIDE, Face
-from recipes import crowds, detector_context, photos
+from recipes import crowds, detector_doubts, photos
 from recipes import detector_samples as samples
 from recipes.detector_networks import Context, Proposer, Refiner
 from recipes.detector_samples import Scene
@@ -28,7 +28,8 @@ from recipes.face_sets import FaceSets
 from recipes.schedule import Schedule, save_trainable
 
 _RATE = 2e-3
-_PROPOSER_SHARE, _REFINER_SHARE, _CONTEXT_SHARE = 0.21, 0.63, 0.16  # of the time
+_PROPOSER_SHARE, _REFINER_SHARE, _SETTLERS_SHARE = 0.14, 0.52, 0.34  # of the time
+_JUDGE_SHARE = 0.68  # of the settlers'
 _PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48, 48, 48)
 _TIGHT_UP_TO_PX = 20  # a larger patch that one face filled would be seen at the next level
 _PATCHES = 64  # with a face, and as many without
@@ -111,7 +112,7 @@ class Recipe:
         save_trainable(network.cpu(), self._work / f"{stage}.safetensors")
 
     def proposer(self, minutes: float) -> bytes:
-        mistakes = self._mistakes((shipped.FOLDER / "detector-proposer.onnx").read_bytes(), self.scenes[::2])
+        mistakes = self._mistakes(shipped.detector_graph("proposer"), self.scenes[::2])
 
         def anywhere(rng: Random) -> tuple[Scene, Face]:
             scene = rng.choice(self.scenes if rng.random() < 0.9 else self.portraits)
@@ -180,19 +181,24 @@ class Recipe:
         self._fit("refiner", network := Refiner(), crops, loss_of, minutes)
         return served_graph(network, [crops(Random(seed))[0] for seed in range(16)])
 
-    def context(self, proposer: bytes, refiner: bytes, minutes: float) -> bytes:
-        before = (shipped.FOLDER / "detector-context.onnx").read_bytes()
-        doubts = detector_context.Doubts(self.scenes, detector_context.Stages(proposer, refiner, before))
-        self._fit("context", network := Context(), doubts.batch, detector_context.loss_of, minutes)
-        return served_graph(network, [doubts.batch(Random(seed))[0] for seed in range(8)])
+    def settlers(self, proposer: bytes, refiner: bytes, minutes: float) -> dict[str, bytes]:
+        """The judge and the context network."""
+        doubts, graphs = detector_doubts.Doubts(shipped.cascade(proposer=proposer, refiner=refiner), self.scenes), {}
+        for stage, network, make, loss_of, share in (
+            ("judge", Refiner(outputs=1), doubts.for_judge, detector_doubts.judge_loss, _JUDGE_SHARE),
+            ("context", Context(), doubts.for_context, detector_doubts.context_loss, 1 - _JUDGE_SHARE),
+        ):
+            self._fit(stage, network, make, loss_of, minutes * share)
+            graphs[stage] = served_graph(network, [make(Random(seed))[0] for seed in range(16)])
+        return graphs
 
 
 def train(data: Path, sets: FaceSets, work: Path, minutes: float) -> None:
     recipe = Recipe(data, sets, work)
     proposer = recipe.proposer(minutes * _PROPOSER_SHARE)
     refiner = recipe.refiner(proposer, minutes * _REFINER_SHARE)
-    context = recipe.context(proposer, refiner, minutes * _CONTEXT_SHARE)
-    for stage, graph in (("proposer", proposer), ("refiner", refiner), ("context", context)):
+    graphs = {"proposer": proposer, "refiner": refiner} | recipe.settlers(proposer, refiner, minutes * _SETTLERS_SHARE)
+    for stage, graph in graphs.items():
         (work / f"detector-{stage}.onnx").write_bytes(graph)
-    weights = detector_context.Stages(proposer, refiner, context).weights(map(Scene.of_crowd, crowds.labelled(work)[1]))
+    weights = detector_doubts.weights(shipped.cascade(**graphs), map(Scene.of_crowd, crowds.labelled(work)[1]))
     (work / shipped.CLUE_WEIGHTS).write_text(weights.model_dump_json(indent=2) + "\n")

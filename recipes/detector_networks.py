@@ -1,16 +1,12 @@
-"""The face detector's three networks."""
+"""The face detector's networks."""
 
 from torch import Tensor, nn
 
-from lrface.training.neural.layers import Residual, activated, standardise
+from lrface.training.neural.layers import Residual, activated, scaled, standardise
 
 
 def _trunk() -> list[nn.Module]:
     return [activated(3, 16, 4, 2), activated(16, 32, 4, 2), activated(32, 32), activated(32, 32)]
-
-
-def _scaled(images: Tensor) -> Tensor:
-    return ((images.float() - 128) / 64).permute(0, 3, 1, 2)
 
 
 class Proposer(nn.Module):
@@ -19,12 +15,14 @@ class Proposer(nn.Module):
         self.layers = nn.Sequential(*_trunk(), nn.Conv2d(32, 4, 1))
 
     def forward(self, image: Tensor) -> Tensor:
-        cells: Tensor = self.layers(_scaled(image))
+        cells: Tensor = self.layers(scaled(image))
         return cells.permute(0, 2, 3, 1)
 
 
 class Refiner(nn.Module):
-    def __init__(self) -> None:
+    """A logit and five landmarks. The judge began as a copy of it, and gives only the logit."""
+
+    def __init__(self, outputs: int = 11) -> None:
         super().__init__()
         self.layers = nn.Sequential(
             activated(3, 32, 5, 3),
@@ -35,7 +33,7 @@ class Refiner(nn.Module):
             activated(64, 96, stride=2),
             Residual(96),
             activated(96, 128, 4, padding=0),
-            nn.Conv2d(128, 11, 1),
+            nn.Conv2d(128, outputs, 1),
             nn.Flatten(),
         )
 
@@ -60,5 +58,5 @@ class Context(nn.Module):
         )
 
     def forward(self, crops: Tensor) -> Tensor:
-        output: Tensor = self.layers(_scaled(crops))
+        output: Tensor = self.layers(scaled(crops))
         return output

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,7 +24,7 @@ _SEEN_PX = (9, 44)
 _SHRUNKEN_FROM = 1.3  # a face that is shrunk by less has been through a real camera, and is left as it is
 _HALVED_FROM_PX = 72  # to save memory
 _CUT_OUT_SHARE = 0.4
-_SURROUNDINGS_PX = 56
+_ZOOM_SIGMA = 0.09
 _LOOSE_CUT, _CLOSE_CUT, _TIGHT_CUT = (0.03, 0.45), (-0.15, 0.1), (-0.15, 0.04)  # margins, in sides of the face
 
 
@@ -200,18 +200,29 @@ def refiner_sideways(scene: Scene, row: int, rng: Random) -> Pixels:
     return _refiner_crop(pixels, (face.centre + shift - corner) / step, zoom)
 
 
-def surroundings(face: Face) -> Pixels:
-    """With room for `context_sample` to shift it."""
-    span = (1 + 2 * detector.CONTEXT_MARGIN) * _SURROUNDINGS_PX / detector.CROP_PX
-    return face.crop(_SURROUNDINGS_PX, (span - 1) / 2)
+class Look(NamedTuple):
+    """How a network sees a doubtful face."""
+
+    margin: float
+    patch_px: int  # with room to shift and turn the crop
+    turn_sigma: float
+    shift_sigma_px: float
+
+    def patch(self, face: Face) -> Pixels:
+        span = (1 + 2 * self.margin) * self.patch_px / detector.CROP_PX
+        return face.crop(self.patch_px, (span - 1) / 2)
+
+    def sample(self, patch: Pixels, rng: Random) -> Pixels:
+        step = cmath.exp(complex(rng.gauss(0, _ZOOM_SIGMA), rng.gauss(0, self.turn_sigma)))
+        shift = complex(rng.gauss(0, self.shift_sigma_px), rng.gauss(0, self.shift_sigma_px))
+        crop = Face.around(patch, self.patch_px * (0.5 + 0.5j) + shift, step * detector.CROP_PX / SIDE).crop(
+            detector.CROP_PX
+        )
+        crop = camera.relight(crop, rng) if rng.random() < 0.4 else crop
+        return crop[:, ::-1] if rng.random() < 0.5 else crop
 
 
-def context_sample(pixels: Pixels, rng: Random) -> Pixels:
-    step = cmath.exp(complex(rng.gauss(0, 0.07), rng.gauss(0, 0.07)))
-    centre = _SURROUNDINGS_PX * (0.5 + 0.5j) + complex(rng.gauss(0, 0.6), rng.gauss(0, 0.6))
-    crop = Face.around(pixels, centre, step * detector.CROP_PX / SIDE).crop(detector.CROP_PX)
-    crop = camera.relight(crop, rng) if rng.random() < 0.4 else crop
-    return crop[:, ::-1] if rng.random() < 0.5 else crop
+AROUND, CLOSE = Look(detector.CONTEXT_MARGIN, 56, 0.07, 0.6), Look(detector.JUDGE_MARGIN, 64, 0.17, 1.6)
 
 
 def _refiner_crop(pixels: Pixels, centre: complex, zoom: complex) -> Pixels:

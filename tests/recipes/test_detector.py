@@ -15,10 +15,9 @@ if not os.environ.get("CI"):  # where a missing PyTorch is a failure
 
 import torch
 
-from recipes import crowds, photos
+from recipes import crowds, detector_doubts, photos
 from recipes import detector_samples as samples
 from recipes.detector import Recipe
-from recipes.detector_context import Stages
 
 
 @pytest.fixture(scope="module")
@@ -32,15 +31,11 @@ def output_of(graph, images):
     return session.run(None, {session.get_inputs()[0].name: np.array(images)})[0]
 
 
-def shipped_graph(stage):
-    return (shipped.FOLDER / f"detector-{stage}.onnx").read_bytes()
-
-
 def test_the_proposers_targets_are_where_it_finds_faces(recipe):
     rng = Random(0)
     pairs = [samples.proposer_sample(each, each.faces[0], 32, rng) for each in recipe.portraits * 2]
     patches, targets = zip(*pairs, strict=True)
-    cells, targets = output_of(shipped_graph("proposer"), patches), np.array(targets)
+    cells, targets = output_of(shipped.detector_graph("proposer"), patches), np.array(targets)
     faces, background = targets[..., 0] == 1, targets[..., 0] == 0
     assert np.mean(cells[faces][:, 0] > 0) > 0.7
     assert np.mean(cells[background][:, 0] > 0) < 0.02
@@ -50,7 +45,7 @@ def test_the_proposers_targets_are_where_it_finds_faces(recipe):
 def test_the_refiners_landmarks_are_right_on_mirrored_faces_and_tight_crops_too(recipe):
     rng = Random(0)
     crops, offsets = zip(*(samples.refiner_positive(*recipe.positive(rng), rng) for _ in range(200)), strict=True)
-    errors = np.abs(output_of(shipped_graph("refiner"), crops)[:, 1:] - offsets).mean(axis=1)
+    errors = np.abs(output_of(shipped.detector_graph("refiner"), crops)[:, 1:] - offsets).mean(axis=1)
     assert np.quantile(errors, 0.8) < 0.6 * np.abs(offsets).mean()
 
 
@@ -66,18 +61,31 @@ def test_a_crowds_landmarks_count_by_size_and_scored_people_and_specks_are_ignor
 def test_a_face_on_its_side_is_no_face(recipe):
     rng = Random(0)
     crops = [samples.refiner_sideways(each, 0, rng) for each in recipe.portraits]
-    assert np.mean(output_of(shipped_graph("refiner"), crops)[:, 0] < 0) > 0.8
+    assert np.mean(output_of(shipped.detector_graph("refiner"), crops)[:, 0] < 0) > 0.8
+
+
+def test_the_judge_tells_heads_from_what_tempts_the_proposer(recipe):
+    rng, graph = Random(0), shipped.detector_graph("judge")
+    mistakes = [face for _, face in recipe._mistakes(shipped.detector_graph("proposer"), recipe.scenes)]
+    heads, others = (
+        output_of(graph, [samples.CLOSE.sample(samples.CLOSE.patch(face), rng) for face in faces])[:, 0]
+        for faces in ([each.faces[0] for each in recipe.portraits], mistakes)
+    )
+    assert np.mean(heads[:, None] > others) > 0.9
 
 
 def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch):
     monkeypatch.setattr(detector, "_SURE_LOGIT", 99)  # these few faces are all clear
-    proposer, refiner = recipe.proposer(minutes=0.01), recipe.refiner(shipped_graph("proposer"), minutes=0.01)
-    context = recipe.context(shipped_graph("proposer"), shipped_graph("refiner"), minutes=0.01)
-    for stage, graph in (("proposer", proposer), ("refiner", refiner), ("context", context)):
+    monkeypatch.setattr(detector_doubts, "_EASY_LOGIT", 99)
+    proposer, refiner = map(shipped.detector_graph, ("proposer", "refiner"))
+    graphs = {"proposer": recipe.proposer(minutes=0.01), "refiner": recipe.refiner(proposer, minutes=0.01)}
+    graphs |= recipe.settlers(proposer, refiner, minutes=0.02)
+    assert graphs.keys() == set(detector.Stages._fields)
+    for stage, graph in graphs.items():
         shape = (1, 90, 130, 3) if stage == "proposer" else (5, 48, 48, 3)
         images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         output = output_of(graph, images)
-        assert output.shape == output_of(shipped_graph(stage), images).shape
+        assert output.shape == output_of(shipped.detector_graph(stage), images).shape
         assert np.isfinite(output).all()
 
 
@@ -86,12 +94,12 @@ def test_the_clues_weights_tell_faces_from_the_rest(recipe, monkeypatch):
     monkeypatch.setattr(detector, "_KEEP_LOGIT", -99)
     monkeypatch.setattr(detector, "_PROPOSE_LOGIT", -5)
     monkeypatch.setattr(detector.CascadeDetector.candidates, "__defaults__", (-99,))
-    weights = Stages(*map(shipped_graph, ("proposer", "refiner", "context"))).weights(recipe.scenes)
-    face, wall = weights.logits(np.array([[8, 2, 3, 0], [-8, -2, -3, 0]]))
+    weights = detector_doubts.weights(shipped.detector(), recipe.scenes)
+    face, wall = weights.logits(np.array([[8, 4, 2, 3, 0], [-8, -4, -2, -3, 0]]))
     assert face > detector.FACE_LOGIT > wall
 
 
 def test_a_tight_piece_of_a_scene_is_no_face(recipe):
     rng, empty = Random(0), [scene for scene in recipe.scenes if not len(scene.points)]
     crops = [samples.refiner_negative(samples.piece(scene, rng), rng, tight=True) for scene in empty * 30]
-    assert np.mean(output_of(shipped_graph("refiner"), crops)[:, 0] < 0) > 0.95
+    assert np.mean(output_of(shipped.detector_graph("refiner"), crops)[:, 0] < 0) > 0.95

@@ -38,4 +38,4 @@ def test_the_clues_do_not_copy_the_photo():
     clues = shipped.detector().clues(candidates, range(19))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (clues.shape, peak < pixels.nbytes / 4) == ((19, 4), True)
+    assert (clues.shape, peak < pixels.nbytes / 4) == ((19, 5), True)

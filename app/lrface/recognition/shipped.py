@@ -8,7 +8,7 @@ from lrface.recognition.model import Model
 from lrface.recognition.model_file import load
 from lrface.recognition.network import NetworkMapping
 from lrface.runtime import open_session
-from lrface.vision.detector import CascadeDetector
+from lrface.vision.detector import CascadeDetector, Stages
 from lrface.vision.doubts import Weights
 
 DEFAULT = "default"
@@ -48,11 +48,14 @@ def adapter() -> Adapter:
 
 @cache
 def detector() -> CascadeDetector:
-    proposer, refiner, context = (
-        open_session((FOLDER / f"detector-{stage}.onnx").read_bytes()) for stage in ("proposer", "refiner", "context")
-    )
-    return CascadeDetector(proposer, refiner, context, clue_weights())
+    return cascade()
 
 
-def clue_weights() -> Weights:
-    return Weights.model_validate_json((FOLDER / CLUE_WEIGHTS).read_bytes())
+def cascade(**graphs: bytes) -> CascadeDetector:
+    """The detector, with these graphs in the place of its stages of the same names."""
+    stages = Stages(*(open_session(graphs.get(stage) or detector_graph(stage)) for stage in Stages._fields))
+    return CascadeDetector(stages, Weights.model_validate_json((FOLDER / CLUE_WEIGHTS).read_bytes()))
+
+
+def detector_graph(stage: str) -> bytes:
+    return (FOLDER / f"detector-{stage}.onnx").read_bytes()

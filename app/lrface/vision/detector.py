@@ -1,7 +1,8 @@
 """lrface's own face detector: a proposer scans an image pyramid and a refiner checks and aligns.
 
 The refiner runs twice, the second time on the face that it has just set upright. A tiny face says little by
-itself, so the doubtful ones are settled by their surroundings, which a third network looks at, and by their company.
+itself, so the doubtful ones are settled by a judge that sees the whole head, by a network that sees its surroundings,
+and by their company.
 """
 
 import math
@@ -22,7 +23,7 @@ STRIDE = 4
 ANCHOR_PX = 15.0
 SMALLEST_PX = 9.0
 CROP_PX = 48
-REFINER_MARGIN, CONTEXT_MARGIN = 0.25, 1.5
+REFINER_MARGIN, JUDGE_MARGIN, CONTEXT_MARGIN = 0.25, 0.45, 1.5
 LANDMARK_UNIT = 16.0
 FACE_LOGIT = 1.5
 
@@ -33,14 +34,14 @@ _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
 _PROPOSER_WEIGHT, _SIZE_WEIGHT, _USUAL_PX = 0.8, 0.7, 20
 # An image that is not many times a face's size has no surroundings to judge by, and was likely cut out for that face.
 _CUT_OUT_SIDES, _CUT_OUT_PRIOR = 3, 1.5
-_KEEP_LOGIT, _SURE_LOGIT = -2.0, 5.0
+_KEEP_LOGIT, _SURE_LOGIT = -3.0, 5.0
 _FILLING_LOGIT = -3.0
 # How oblong an image that one face fills may be, and how far off its middle and its size that face.
 _FILLED_ASPECT, _FILLING_SHIFT, _FILLING_ZOOM = 1.5, 0.3, 0.4
 _ON_A_FACE = 0.45  # of its size, from its centre
 _MAX_PROPOSALS = 2000
 _BATCH = 32
-_AS_IT_IS, _MIRRORED, _BOTH_WAYS = (1,), (-1,), (1, -1)  # steps along a crop's rows
+_AS_IT_IS, _BOTH_WAYS = (1,), (1, -1)  # steps along a crop's rows
 _AROUND = np.ones((3, 3), np.uint8)
 _TILE, _TILE_OVERLAP = 384, 12
 _Peak = tuple[float, complex, float]  # logit, centre and size
@@ -75,15 +76,20 @@ class Guess(NamedTuple):
 _Placed = TypeVar("_Placed", DetectedFace, Candidate, Guess)
 
 
+class Stages(NamedTuple):
+    proposer: Session
+    refiner: Session
+    judge: Session
+    context: Session
+
+
 class CascadeDetector:
-    def __init__(self, proposer: Session, refiner: Session, context: Session, weights: doubts.Weights) -> None:
-        self._proposer = proposer
-        self._refiner = refiner
-        self._context = context
+    def __init__(self, stages: Stages, weights: doubts.Weights) -> None:
+        self.stages = stages
         self._weights = weights
 
     def find(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> list[DetectedFace]:
-        likely, weak = propose(self._proposer, pixels, smallest_px)
+        likely, weak = propose(self.stages.proposer, pixels, smallest_px)
         return self._confirm(likely) or self._confirm(weak) or self._filling(pixels)
 
     def realigned(self, face: Face) -> Face:
@@ -92,7 +98,7 @@ class CascadeDetector:
 
     def refined(self, guesses: Sequence[Guess], least_logit: float = -math.inf) -> list[Candidate]:
         """One pass of the refiner."""
-        rows = _outputs(self._refiner, [guess.face for guess in guesses], REFINER_MARGIN)
+        rows = _outputs(self.stages.refiner, [guess.face for guess in guesses], REFINER_MARGIN)
         candidates = []
         for (face, prior), row in zip(guesses, rows, strict=True):
             if (logit := float(row[0]) + prior) > least_logit:
@@ -109,10 +115,10 @@ class CascadeDetector:
         """About those rows, in the order of `doubts.Weights`."""
         everyone, logits = [each.face for each in candidates], np.array([each.logit for each in candidates])
         faces, priors = [everyone[row] for row in rows], np.array([candidates[row].prior for row in rows])
-        refined = (logits[rows] - priors + _outputs(self._refiner, faces, REFINER_MARGIN, _MIRRORED)[:, 0]) / 2
-        context = _outputs(self._context, faces, CONTEXT_MARGIN, _BOTH_WAYS)[:, 0]
+        refined, judged = logits[rows] - priors, _outputs(self.stages.judge, faces, JUDGE_MARGIN, _BOTH_WAYS)[:, 0]
+        context = _outputs(self.stages.context, faces, CONTEXT_MARGIN, _BOTH_WAYS)[:, 0]
         logits[rows] += context
-        return np.column_stack([refined, context, priors, doubts.company(faces, everyone, logits)])
+        return np.column_stack([refined, judged, context, priors, doubts.company(faces, everyone, logits)])
 
     def _filling(self, pixels: Pixels) -> list[DetectedFace]:
         """The proposer needs a head's outline, which a tight cut-out lacks."""

@@ -14,9 +14,10 @@ _EVEN_LOGIT = 2.5
 
 
 class Weights(BaseModel, frozen=True):
-    """Of each clue in the logit. `recipes/detector_context.py` fits them."""
+    """Of each clue in the logit. `recipes/detector_doubts.py` fits them."""
 
-    refiner: float  # this and the next are means of the face's logit and its mirror image's
+    refiner: float
+    judge: float  # this and the next are means of the face's logit and its mirror image's
     context: float
     prior: float
     company: float

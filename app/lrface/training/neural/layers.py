@@ -22,6 +22,11 @@ class Residual(nn.Module):
         return torch.relu_(features + self.branch(features))
 
 
+def scaled(images: Tensor) -> Tensor:
+    """N x H x W x 3 bytes to N x 3 x H x W, from -2 to 2."""
+    return ((images.float() - 128) / 64).permute(0, 3, 1, 2)
+
+
 def standardise(crops: Tensor) -> Tensor:
     """N x H x W x 3 bytes to N x 3 x H x W, with each crop's exposure and contrast removed."""
     values = crops.flatten(1).float()
