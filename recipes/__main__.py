@@ -1,4 +1,4 @@
-"""Rebuild the shipped weights: python -m recipes label, detector, networks, adapter and assemble, in that order."""
+"""Rebuild the shipped weights: python -m recipes label, detector, networks, fine, adapter and assemble, in order."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +10,7 @@ from lrface.recognition import hub, shipped
 from lrface.recognition.edgeface import EdgeFace
 from lrface.runtime import open_session
 from lrface.vision.yunet import YuNet
-from recipes import adapter, assemble, crowds, detector, embedders, face_sets, pack
+from recipes import adapter, assemble, crowds, detector, embedders, face_sets, fine, pack
 from recipes.face_sets import FaceSets
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
@@ -51,7 +51,7 @@ def label(
 
 @app.command("pack")
 def write_pack(data: Data, file: Path, work: Work = _WORK, faces: int = 70_000) -> None:
-    """Compress the labelled faces into one file, for `networks` and `adapter` on another machine."""
+    """Compress the labelled faces into one file, for `networks`, `fine` and `adapter` on another machine."""
     pack.pack(data, FaceSets.open(work), faces, file)
 
 
@@ -62,7 +62,7 @@ def unpack(file: Annotated[Path, typer.Argument(exists=True)], work: Work = _WOR
 
 
 @app.command("detector")
-def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 43) -> None:
+def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 60) -> None:
     """Train the detector further."""
     detector.train(data, FaceSets.open(work), work, minutes)
 
@@ -71,6 +71,12 @@ def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 43) -> Non
 def networks(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 78) -> None:
     """Train the embedding networks further."""
     embedders.train(data, FaceSets.open(work), _edgeface(checkpoint).checkpoint, work, minutes)
+
+
+@app.command("fine")
+def train_fine(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 140) -> None:
+    """Train the fine network further."""
+    fine.train(data, FaceSets.open(work), _edgeface(checkpoint).checkpoint, work, minutes)
 
 
 @app.command("adapter")

@@ -10,6 +10,7 @@ from random import Random
 
 import torch
 from safetensors.torch import load_file
+from torch import nn
 
 from lrface.evaluation.dataset import Dataset, Sample
 from lrface.recognition import format1, shipped
@@ -19,7 +20,7 @@ from lrface.recognition.edgeface import Adapter, AdapterSettings, EdgeFace
 from lrface.recognition.fusion import FusedMapping
 from lrface.recognition.model import Model
 from lrface.recognition.model_file import dump
-from lrface.recognition.network import Network, NetworkMapping
+from lrface.recognition.network import LIGHT_ONCE, Network, NetworkMapping, Plans, View
 from lrface.schemas.training import ModelCard, Params
 from lrface.training.calibrating import calibrate
 from lrface.training.linear.fitting import Fitter
@@ -31,8 +32,24 @@ from lrface.training.parameters import recipe
 from lrface.vision.face import Face
 from recipes import adapter, calibration
 from recipes.face_sets import FaceSets
+from recipes.fine_network import Fine
 
-_SETTINGS = format1.NETWORK  # the views have not been retuned since
+_HEAVY, _FINE = View(network="heavy"), View(network="fine", mirrored=True)
+_PLANS = Plans(
+    small=LIGHT_ONCE,
+    medium=(_HEAVY, _FINE),
+    large=(_HEAVY, _FINE),
+    thorough=(_HEAVY, View(network="fine"), View(network="light", mirrored=True, weight=0.5)),
+    # The shrunken copies keep it near the small probes, which only the light network sees.
+    gallery=(
+        _HEAVY,
+        View(network="fine", weight=0.85),
+        View(network="light", mirrored=True, size_px=20, weight=0.5),
+        View(network="light", size_px=13, weight=0.65),
+    ),
+    adapted=format1.NETWORK.plans.adapted,
+)
+_SETTINGS = format1.NETWORK.model_copy(update={"plans": _PLANS})
 _TUNED_BELOW_PX = 32
 _EDGEFACE_SHARE = Curve(x=(12, 16, 24, 48), y=(0.6, 0.7, 0.8, 0.85))
 _NETWORK_WHITENING, _EDGEFACE_WHITENING = 0.5, 1.3
@@ -44,7 +61,7 @@ _FUSION_SPENT_ON_LOOKALIKES = Curve(x=(1, 5, 15, 100), y=(0.35, 0.35, 0.75, 0.15
 # Portraits from many cameras do not show how large these must be. They were chosen on a real door's strangers.
 _SITE_SIZES = (1, 12, 15, 100, 1000)  # the smallest have stricter thresholds already
 _NETWORK_MARGIN = LookalikeMargin(
-    by_quality=Curve(x=(0.4, 0.6, 0.8), y=(0.2, 0.6, 0.95)), share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.25, 0))
+    by_quality=Curve(x=(0.4, 0.6, 0.8), y=(0.2, 0.6, 1.1)), share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.4, 0))
 )
 _FUSION_MARGIN = LookalikeMargin(
     by_quality=Curve(x=(0.55, 0.75), y=(0.1, 0.65)), lead=0.5, share=Curve(x=_SITE_SIZES, y=(0.2, 1, 1, 0.75, 0))
@@ -54,15 +71,14 @@ _RANGE_BATCHES, _RANGE_BATCH = 16, 32
 
 
 def _graphs(work: Path, faces: list[Face]) -> dict[Network, bytes]:
-    if not (work / "light.safetensors").exists():
-        return shipped.network().graphs
     torch.manual_seed(0)
     samples = [FaceBatch.of(Random(seed).sample(faces, _RANGE_BATCH)) for seed in range(_RANGE_BATCHES)]
-    graphs = {}
-    for name, design in DESIGNS.items():
-        student = Student(design)
-        student.load_state_dict(load_file(work / f"{name}.safetensors"))
-        graphs[name] = served_graph(student, [views(each).crops.numpy() for each in samples])
+    graphs = dict(shipped.network().graphs)
+    networks: dict[Network, nn.Module] = {name: Student(design) for name, design in DESIGNS.items()}
+    for name, network in (networks | {"fine": Fine()}).items():
+        if (trained := work / f"{name}.safetensors").exists():
+            network.load_state_dict(load_file(trained))
+            graphs[name] = served_graph(network, [views(each).crops.numpy() for each in samples])
     return graphs
 
 

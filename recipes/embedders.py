@@ -60,7 +60,7 @@ def train(data: Path, sets: FaceSets, checkpoint: bytes, work: Path, minutes: fl
         hint_weights = batch.targets.any(dim=1) * (2 * (1 - progress) ** 2 + 0.2)
         for _ in range(_VIEWS_EACH):
             for rows in torch.randperm(count, device=device).chunk(2):
-                crops, sizes_px, same_pose = views(batch.faces.take(rows), sharp_share=_SHARP_SHARE)
+                crops, sizes_px, same_pose, *_ = views(batch.faces.take(rows), sharp_share=_SHARP_SHARE)
                 order = sizes_px.argsort()
                 own = rows[order]
                 weights = hint_weights[own] * same_pose[order]

@@ -58,7 +58,7 @@ class Sampler:
     """A target is EdgeFace's answer, turned into the students' space, with some of the shipped heavy network's."""
 
     def __init__(self, data: Path, sets: FaceSets, checkpoint: bytes, seed: int, device: torch.device) -> None:
-        self._real, self._teacher, self._device = TrainingFaces(sets, seed, device), Teacher(checkpoint, device), device
+        self._real, self.teacher, self._device = TrainingFaces(sets, seed, device), Teacher(checkpoint, device), device
         self._shipped = Student.shipped("heavy").to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
         self._real_answers = torch.tensor(self._real.targets, device=device)
         rows = sets.sampled_rows(calibration.SAMPLED)
@@ -74,22 +74,29 @@ class Sampler:
         self.negatives = self._targets(self._real_answers[rows], own)[:NEGATIVES]
 
     def batch(self, count: int) -> Batch:
+        faces, known, is_face = self.drawn(count)
+        answers, hints = self._labelled(faces)
+        answers[: len(known)] = known
+        targets = self._targets(answers, self._own(faces)) * is_face[:, None]
+        self.negatives = torch.cat([targets[is_face], self.negatives])[:NEGATIVES]
+        return Batch(faces, targets, (hints - self._hint_mean) / self._hint_scale)
+
+    def drawn(self, count: int) -> tuple[FaceBatch, Tensor, Tensor]:
+        """The faces, EdgeFace's answers for the real ones, which come first, and a mask of those that are faces."""
         blends = self._real.blender.blend(round(count * _BLEND_SHARE))
         others = self._not_faces.take(torch.randint(_NOT_FACES, (math.ceil(count * _NOT_FACE_SHARE),)))
         real = self._real.draw(count - len(blends.images) - len(others.images))
-        faces = FaceBatch.joined(self._real.faces(real), blends, others)
-        answers, hints = self._labelled(faces)
-        answers[: len(real)] = self._real_answers[real]
-        targets = self._targets(answers, self._own(faces))
-        targets[-len(others.images) :] = 0
-        self.negatives = torch.cat([targets[: -len(others.images)], self.negatives])[:NEGATIVES]
-        return Batch(faces, targets, (hints - self._hint_mean) / self._hint_scale)
+        is_face = torch.arange(count, device=self._device) < count - len(others.images)
+        return FaceBatch.joined(self._real.faces(real), blends, others), self._real_answers[real], is_face
+
+    def in_own_space(self, answers: Tensor) -> Tensor:
+        return functional.normalize(answers @ self._projection)
 
     def _targets(self, answers: Tensor, own: Tensor) -> Tensor:
-        return functional.normalize(functional.normalize(answers @ self._projection) + _OWN_WEIGHT * own)
+        return functional.normalize(self.in_own_space(answers) + _OWN_WEIGHT * own)
 
     def _labelled(self, faces: FaceBatch) -> tuple[Tensor, Tensor]:
-        parts = map(self._teacher, faces.images.split(_AT_ONCE[self._device.type]))
+        parts = map(self.teacher, faces.images.split(_AT_ONCE[self._device.type]))
         answers, hints = map(torch.cat, zip(*parts, strict=True))
         return answers, hints
 

@@ -1,7 +1,7 @@
 """EdgeFace, run by PyTorch so that it labels faces on the device that trains."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from lrface.recognition.checkpoint import state_dict
@@ -12,6 +12,7 @@ from lrface.vision.face import SIDE
 from recipes.edgenext import EdgeFaceNetwork
 
 HINT_WIDTH = 100
+DEPTH_WIDTHS = (64, 64, 100, 100, 100, 192)
 _RIM = (SIZE - SIDE) // 2
 
 
@@ -32,4 +33,19 @@ class Teacher:
             maps = self._network.lower(crops)
             output = self._network.upper(maps)
         hints = functional.layer_norm(maps.float(), (HINT_WIDTH,)).permute(0, 3, 1, 2)
+        return functional.normalize(output @ self._basis), hints
+
+    @torch.no_grad()
+    def at_every_depth(self, crops: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Unit embeddings, and N x H x W x C maps: after each stage, and after each third of the long one."""
+        network, depths = self._network, []
+        first, second, third, last = (list(stage.children()) for stage in network.stages)
+        maps = crops.permute(0, 2, 3, 1).contiguous() / 127.5 - 1
+        thirds = [third[1][start : start + 3] for start in (0, 3, 6)]  # type: ignore[index]
+        parts = [[network.stem, *first, second[0]], second[1:], [third[0], thirds[0]], thirds[1:2], thirds[2:], last]
+        with fast_precision(crops.device):
+            for layers in parts:
+                depths.append(maps := nn.Sequential(*layers)(maps))
+        output = network.head(maps.float().mean(dim=(1, 2)))
+        hints = [functional.layer_norm(each.float(), each.shape[-1:]) for each in depths]
         return functional.normalize(output @ self._basis), hints

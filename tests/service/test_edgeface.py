@@ -1,5 +1,7 @@
 """The whole path of EdgeFace, with its authors' real file."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -11,6 +13,7 @@ from lrface.recognition.backbone import InputFormat, OnnxBackbone
 from lrface.recognition.checkpoint import state_dict
 from lrface.recognition.edgeface import EdgeFace
 from lrface.recognition.edgeface_graph import quick_graph
+from lrface.recognition.fusion import FusedMapping
 from lrface.recognition.graphs import with_weights
 from lrface.recognition.mapping import unit
 from lrface.recognition.portraits import portrait
@@ -45,6 +48,15 @@ def answers(service, people, height=18):
     return [(person, result.faces[0]) for (person, _), result in zip(probes, results, strict=True) if result.faces]
 
 
+def agree(judged, others):
+    """Photos that are embedded together and one by one differ in their last bits, which can tip a rounding."""
+    return all(
+        (face.reason, face.candidates[0].subject, face.candidates[0].score)
+        == (other.reason, other.candidates[0].subject, pytest.approx(other.candidates[0].score, abs=0.002))
+        for (_, face), (_, other) in zip(judged, others, strict=True)
+    )
+
+
 def right(judged):
     return sum(bool(face.match and face.match.subject == person) for person, face in judged)
 
@@ -73,6 +85,16 @@ def test_the_quick_graph_agrees_with_the_plain_one(checkpoint, faces, tuned):
 def test_a_vector_does_not_depend_on_the_faces_beside_it(checkpoint, faces):
     edgeface = EdgeFace(shipped.adapter(), checkpoint.read_bytes())
     assert edgeface.embed(faces)[3] == pytest.approx(edgeface.embed(faces[3:4])[0], abs=1e-6)
+
+
+def test_the_fine_network_is_not_run_beside_it(checkpoint, faces):
+    network, edgeface = shipped.network(), EdgeFace(shipped.adapter(), checkpoint.read_bytes())
+    lacking = replace(network, graphs={name: graph for name, graph in network.graphs.items() if name != "fine"})
+    whole, without = (FusedMapping.with_edgeface(each, edgeface) for each in (network, lacking))
+    assert np.array_equal(whole.gallery(faces), without.gallery(faces))
+    probes = [shrunken(faces[0], size) for size in (16, 24, 64)]
+    for thorough in (False, True):
+        assert np.array_equal(whole.probe(probes, thorough).vectors, without.probe(probes, thorough).vectors)
 
 
 def test_the_adapter_is_nothing_without_the_checkpoint(checkpoint):
@@ -104,11 +126,11 @@ def test_pulling_names_more_and_is_the_same_as_naming_the_file(start, hub, check
     assert len(service.client.export(KNOWN[0]).vectors.popitem()[1]) == 128 + 192
 
     named = enrolled(start(backbone=checkpoint))
-    assert (answers(named, KNOWN), named.client.models().backbone) == (after, "edgeface")
+    assert (agree(answers(named, KNOWN), after), named.client.models().backbone) == (True, "edgeface")
     assert "lrface models pull" not in named.log.read_text()
 
     service.command("models", "drop", "backbone")
-    assert answers(service, KNOWN) == before
+    assert agree(answers(service, KNOWN), before)
     assert (service.client.pull().backbone, hub.requests) == ("edgeface", 1)
 
 

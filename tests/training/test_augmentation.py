@@ -66,6 +66,16 @@ def test_some_views_are_the_aligned_crops_that_are_served(detected, faces):
     assert np.quantile(errors, 0.25) < 1
 
 
+def test_a_views_original_lies_where_its_crop_does(faces):
+    seen = views(faces.take(torch.arange(16).repeat(4)), replace(SURVEILLANCE_CAMERA, relit_share=0), sharp_share=1)
+    originals, crops = torch.nn.functional.avg_pool2d(seen.originals(), 2), seen.crops.permute(0, 3, 1, 2)
+    errors = {
+        shift: (originals.roll(shift, (2, 3)) - crops)[..., 8:-8, 8:-8].abs().mean(dim=(1, 2, 3))
+        for shift in ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))
+    }
+    assert (torch.stack(list(errors.values())).argmin(dim=0) == 0).float().mean() > 0.95
+
+
 @pytest.mark.parametrize("grey_share", [0, 0.5, 1])
 def test_both_simulators_follow_the_same_parameters(detected, grey_share):
     parameters = replace(SURVEILLANCE_CAMERA, grey_share=grey_share, relit_share=0)

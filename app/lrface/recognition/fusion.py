@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from lrface.recognition.backbone import Backbone
 from lrface.recognition.curve import Curve
 from lrface.recognition.edgeface import EdgeFace
 from lrface.recognition.mapping import Probes, split, unit
-from lrface.recognition.network import LIGHT_ONCE, NetworkMapping
+from lrface.recognition.network import LIGHT_ONCE, NetworkMapping, Plans
 from lrface.recognition.normaliser import Normaliser
 from lrface.vision.face import Face
 
@@ -33,15 +34,21 @@ class FusedMapping:
     def parts(self) -> tuple[int, ...]:
         return *self.network.parts, self.backbone.dimension
 
+    @cached_property
+    def _plans(self) -> Plans:
+        """The fine network knows only what EdgeFace taught it."""
+        plans = self.network.settings.plans
+        return plans.without("fine") if isinstance(self.backbone, EdgeFace) else plans
+
     def gallery(self, faces: Sequence[Face]) -> Array:
-        (own, trust), other = self.network.gallery_with_trust(faces), self.backbone.embed(faces)
+        (own, trust), other = self.network.gallery_with_trust(faces, self._plans), self.backbone.embed(faces)
         if self.normaliser:
             return np.hstack([own, self.normaliser.shortened(self.normaliser.whitened(other)) * trust])
         return np.hstack([own, other * np.linalg.norm(own, axis=1, keepdims=True)])
 
     def probe(self, faces: Sequence[Face], thorough: bool = False) -> Probes:
         if isinstance(self.backbone, EdgeFace):  # to which the heavy network adds nothing on a large face
-            own = self.network.probe(faces, thorough, large=LIGHT_ONCE)
+            own = self.network.probe(faces, thorough, self._plans.model_copy(update={"large": LIGHT_ONCE}))
         else:
             own = self.network.probe(faces, thorough=True)
         shares = self.share([face.size_px for face in faces]).astype(np.float32)[:, None]

@@ -19,7 +19,7 @@ from lrface.recognition.features import FeatureSettings
 from lrface.recognition.fusion import FusedMapping
 from lrface.recognition.linear import CoupledMapping, DissimilarityMapping
 from lrface.recognition.model import Model, features_for
-from lrface.recognition.network import NETWORKS, NetworkMapping, NetworkSettings
+from lrface.recognition.network import NetworkMapping, NetworkSettings
 from lrface.recognition.normaliser import CohortSettings, Normaliser
 from lrface.schemas.training import ModelCard
 from lrface.vision.face import Face
@@ -116,7 +116,7 @@ def _network(manifest: _Manifest, arrays: dict[str, Array]) -> NetworkMapping:
     if not manifest.network or not manifest.cohort:
         raise KeyError("network")
     return NetworkMapping(
-        {name: arrays.pop(name).tobytes() for name in NETWORKS},
+        {name: arrays.pop(name).tobytes() for name in manifest.network.plans.networks},
         manifest.network,
         Normaliser(manifest.cohort, arrays.pop("cohort").astype(np.float32), arrays.pop("whitening", None)),
         SiteCamera(arrays.pop("camera")) if "camera" in arrays else None,

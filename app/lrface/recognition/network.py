@@ -1,10 +1,10 @@
-"""The neural coupled mapping, as it is served: a light network and a heavy one, which share one space."""
+"""The neural coupled mapping, as it is served: a light network, a heavy one and a fine one, which share one space."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
@@ -19,8 +19,7 @@ from lrface.vision.camera import shrink
 from lrface.vision.face import Face
 from lrface.vision.site_camera import SiteCamera
 
-Network = Literal["light", "heavy"]
-NETWORKS: tuple[Network, ...] = ("light", "heavy")
+Network = Literal["light", "heavy", "fine"]
 _BATCH = 16
 
 
@@ -50,6 +49,14 @@ class Plans(BaseModel, frozen=True):
     gallery: Plan
     adapted: Plan  # in place of all but large, in a model with a site camera
 
+    @property
+    def networks(self) -> list[Network]:
+        """Those that a model with these plans holds. Every model has the first two, which other code relies on."""
+        return sorted({"light", "heavy", *(view.network for _, plan in self for view in plan)})
+
+    def without(self, network: Network) -> Self:
+        return type(self)(**{name: tuple(view for view in plan if view.network != network) for name, plan in self})
+
 
 class NetworkSettings(BaseModel, frozen=True):
     input_px: int = Field(ge=8, le=224)
@@ -73,18 +80,17 @@ class NetworkMapping:
     def parts(self) -> tuple[int, ...]:
         return (self.settings.dimension,)
 
-    def probe(self, faces: Sequence[Face], thorough: bool = False, large: Plan | None = None) -> Probes:
-        """`large` takes the place of that plan."""
-        plans = self.settings.plans.model_copy(update={"large": large}) if large else self.settings.plans
+    def probe(self, faces: Sequence[Face], thorough: bool = False, plans: Plans | None = None) -> Probes:
+        plans = plans or self.settings.plans
         vectors, quality = self.embed(faces, [self._plan(plans, face.size_px, thorough) for face in faces])
         return Probes(self.normaliser.whitened(vectors), quality)
 
     def gallery(self, faces: Sequence[Face]) -> Array:
         return self.gallery_with_trust(faces)[0]
 
-    def gallery_with_trust(self, faces: Sequence[Face]) -> tuple[Array, Array]:
+    def gallery_with_trust(self, faces: Sequence[Face], plans: Plans | None = None) -> tuple[Array, Array]:
         """A poor photo resembles every poor probe, so its vector is shortened, by the factor that is also returned."""
-        plans = self.settings.plans
+        plans = plans or self.settings.plans
         vectors, quality = self.embed(faces, [plans.large if self.camera else plans.gallery] * len(faces))
         if self.camera:
             vectors = unit(vectors + np.array([self._simulated(face, self.camera) for face in faces]))

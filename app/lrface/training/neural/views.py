@@ -31,10 +31,31 @@ _RINGING, _AREA_WIDTH, _ALIASED_WIDTH = -0.5, 0.85, 0.55
 _WIDTH_A_SIGMA = 2.2  # a kernel widened by this much blurs about as a Gaussian of one pixel does
 
 
+class _Placement(NamedTuple):
+    """Where each crop lies on its face, in sides of the face. Every field is N x 1 x 1."""
+
+    x: Tensor
+    y: Tensor
+    zoom: Tensor
+    turn: Tensor
+
+    def grid(self, side: int) -> tuple[Tensor, Tensor]:
+        axis = ticks(side, 0.5, self.x.device)
+        cosine, sine = self.zoom * self.turn.cos(), self.zoom * self.turn.sin()
+        return self.x + axis * cosine - axis[:, None] * sine, self.y + axis * sine + axis[:, None] * cosine
+
+
 class Views(NamedTuple):
     crops: Tensor
     sizes_px: Tensor
     same_pose: Tensor  # neither mirrored nor turned
+    scenes: Tensor  # what stood before the camera
+    placement: _Placement
+
+    def originals(self) -> Tensor:
+        """The same crops at full size, as no camera has spoilt them."""
+        x, y = self.placement.grid(SIDE)
+        return sampled(self.scenes, SIDE * x, SIDE * y, REACH, "bilinear")
 
 
 class _Framing(NamedTuple):
@@ -55,8 +76,10 @@ def views(faces: FaceBatch, camera: CameraParameters = SURVEILLANCE_CAMERA, shar
     framing = _framing(rng, camera, sharp_share)
     scenes = _posed(images, mirrored, framing, rng, camera)
     frames = _developed(_sensed(scenes, framing, rng, camera), framing.clean, rng, camera)
-    crops = _placed(_encoded(frames, framing.clean, rng, camera), framing, rng, camera)
-    return Views(crops, framing.size_px.flatten(), ~(mirrored.flatten() | turned))
+    frames, placement = _encoded(frames, framing.clean, rng, camera), _placement(framing, rng, camera)
+    x, y = placement.grid(INPUT)
+    crops = as_pixels(sampled(frames, framing.x + framing.size_px * x, framing.y + framing.size_px * y, _SENSOR / 2))
+    return Views(crops, framing.size_px.flatten(), ~(mirrored.flatten() | turned), scenes, placement)
 
 
 def _staged(faces: FaceBatch, rng: BatchRng) -> tuple[Tensor, Tensor]:
@@ -168,15 +191,10 @@ def _encoded(frames: Tensor, clean: Tensor, rng: BatchRng, camera: CameraParamet
     return torch.where((clean | lossless)[:, None], frames, jpeg.compressed(frames, quality.round().long()))
 
 
-def _placed(frames: Tensor, framing: _Framing, rng: BatchRng, camera: CameraParameters) -> Tensor:
-    """The crop as a detector would place it: the smaller the face, the looser."""
-    size = framing.size_px
-    error = (camera.placement_error + camera.placement_error_px / size) * rng.uniform(*camera.looseness)
+def _placement(framing: _Framing, rng: BatchRng, camera: CameraParameters) -> _Placement:
+    """As a detector would place the crop: the smaller the face, the looser."""
+    error = (camera.placement_error + camera.placement_error_px / framing.size_px) * rng.uniform(*camera.looseness)
     error *= ~framing.clean | rng.chance(_MISPLACED_CLEAN_SHARE)
-    zoom = size * rng.normal(camera.zoom_error_ratio * error).exp()
+    zoom = rng.normal(camera.zoom_error_ratio * error).exp()
     turn = rng.normal(camera.zoom_error_ratio * error) - framing.tilt
-    axis = ticks(INPUT, 0.5, rng.device)
-    cosine, sine = zoom * turn.cos(), zoom * turn.sin()
-    x = framing.x + rng.normal(error) * size + axis * cosine - axis[:, None] * sine
-    y = framing.y + rng.normal(error) * size + axis * sine + axis[:, None] * cosine
-    return as_pixels(sampled(frames, x, y, _SENSOR / 2))
+    return _Placement(rng.normal(error), rng.normal(error), zoom, turn)
