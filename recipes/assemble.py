@@ -75,7 +75,8 @@ def _graphs(work: Path, faces: list[Face]) -> dict[Network, bytes]:
     samples = [FaceBatch.of(Random(seed).sample(faces, _RANGE_BATCH)) for seed in range(_RANGE_BATCHES)]
     graphs = dict(shipped.network().graphs)
     networks: dict[Network, nn.Module] = {name: Student(design) for name, design in DESIGNS.items()}
-    for name, network in (networks | {"fine": Fine()}).items():
+    networks["fine"] = Fine()
+    for name, network in networks.items():
         if (trained := work / f"{name}.safetensors").exists():
             network.load_state_dict(load_file(trained))
             graphs[name] = served_graph(network, [views(each).crops.numpy() for each in samples])

@@ -1,6 +1,7 @@
 """The training step that all the networks share."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +34,7 @@ class Optimiser:
         network: nn.Module,
         rate: float,
         decay: float = 0.05,
-        kernels: list[nn.Parameter] | None = None,
+        kernels: Sequence[Tensor] = (),
         rest_share: float = 1,
     ) -> None:
         self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
