@@ -93,7 +93,6 @@ def test_the_clues_weights_tell_faces_from_the_rest(recipe, monkeypatch):
     monkeypatch.setattr(detector, "_SURE_LOGIT", 99)
     monkeypatch.setattr(detector, "_KEEP_LOGIT", -99)
     monkeypatch.setattr(detector, "_PROPOSE_LOGIT", -5)
-    monkeypatch.setattr(detector.CascadeDetector.candidates, "__defaults__", (-99,))
     weights = detector_doubts.weights(shipped.detector(), recipe.scenes)
     face, wall = weights.logits(np.array([[8, 4, 2, 3, 0], [-8, -4, -2, -3, 0]]))
     assert face > detector.FACE_LOGIT > wall

@@ -35,7 +35,6 @@ _PROPOSER_WEIGHT, _SIZE_WEIGHT, _USUAL_PX = 0.8, 0.7, 20
 # An image that is not many times a face's size has no surroundings to judge by, and was likely cut out for that face.
 _CUT_OUT_SIDES, _CUT_OUT_PRIOR = 3, 1.5
 _KEEP_LOGIT, _SURE_LOGIT = -3.0, 5.0
-_FILLING_LOGIT = -3.0
 # How oblong an image that one face fills may be, and how far off its middle and its size that face.
 _FILLED_ASPECT, _FILLING_SHIFT, _FILLING_ZOOM = 1.5, 0.3, 0.4
 _ON_A_FACE = 0.45  # of its size, from its centre
@@ -106,9 +105,9 @@ class CascadeDetector:
                 candidates.append(Candidate(Face.from_points(face.pixels, points), points, logit, prior))
         return candidates
 
-    def candidates(self, guesses: Sequence[Guess], keep_logit: float = _KEEP_LOGIT) -> list[Candidate]:
+    def candidates(self, guesses: Sequence[Guess]) -> list[Candidate]:
         """Both passes."""
-        upright = distinct(sorted(self.refined(guesses, keep_logit), key=lambda each: -each.logit))
+        upright = distinct(sorted(self.refined(guesses, _KEEP_LOGIT), key=lambda each: -each.logit))
         return self.refined([Guess(each.face, each.prior) for each in upright], _KEEP_LOGIT)
 
     def clues(self, candidates: Sequence[Candidate], rows: Sequence[int]) -> Array:
@@ -129,15 +128,15 @@ class CascadeDetector:
         whole = Face.around(pixels, complex(width, height) / 2, side / SIDE)
         return [
             each
-            for each in self._confirm([Guess(whole, _CUT_OUT_PRIOR)], _FILLING_LOGIT)
+            for each in self._confirm([Guess(whole, _CUT_OUT_PRIOR)])
             if abs(each.face.centre - whole.centre) < _FILLING_SHIFT * side
             and abs(each.face.across / whole.across - 1) < _FILLING_ZOOM
         ]
 
-    def _confirm(self, guesses: Sequence[Guess], keep_logit: float = _KEEP_LOGIT) -> list[DetectedFace]:
+    def _confirm(self, guesses: Sequence[Guess]) -> list[DetectedFace]:
         if not guesses:
             return []
-        candidates = self.candidates(guesses, keep_logit)
+        candidates = self.candidates(guesses)
         logits = [each.logit for each in candidates]
         if doubtful := [row for row, each in enumerate(candidates) if is_doubtful(each)]:
             for row, logit in zip(doubtful, self._weights.logits(self.clues(candidates, doubtful)), strict=True):
