@@ -1,3 +1,6 @@
+from itertools import count
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -12,6 +15,14 @@ from tests.support.service import reference
 COLUMNS = "path,person,score," + ",".join(f"x{number},y{number}" for number in range(1, 6))
 SCORED = PEOPLE[15]
 CROWD = ((20, 40, 112), (160, 60, 24), (240, 40, 112), (420, 100, 8))  # left, top and height
+
+
+@pytest.fixture
+def time_for(monkeypatch):
+    """The minutes in which a training takes so many steps. Each takes a second, however quick the machine is."""
+    clock = count().__next__
+    monkeypatch.setattr("recipes.schedule.time", SimpleNamespace(process_time=clock, monotonic=clock))
+    return lambda steps: (steps - 0.5) / 60
 
 
 @pytest.fixture(scope="session")

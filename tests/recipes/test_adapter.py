@@ -31,8 +31,8 @@ def test_a_pack_holds_training_faces_alone_and_stands_for_the_labelled_sets(data
     assert photos.scenes(tmp_path / "work")[0]
 
 
-def test_tuning_brings_small_faces_nearer_to_their_large_ones(sets, teacher, tmp_path):
-    adapter.train(sets, teacher.checkpoint, teacher, tmp_path, minutes=0.12)
+def test_tuning_brings_small_faces_nearer_to_their_large_ones(sets, teacher, tmp_path, time_for):
+    adapter.train(sets, teacher.checkpoint, teacher, tmp_path, time_for(steps=10))
     require_plain(graph := adapter.graph(teacher.checkpoint, tmp_path))
     tuned = replace(teacher, adapter=replace(teacher.adapter, graph=graph))
     small = [camera.shrunken(sets.face(row), 14) for row in range(24)]

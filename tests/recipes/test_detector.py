@@ -74,12 +74,12 @@ def test_the_judge_tells_heads_from_what_tempts_the_proposer(recipe):
     assert np.mean(heads[:, None] > others) > 0.9
 
 
-def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch):
+def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch, time_for):
     monkeypatch.setattr(detector, "_SURE_LOGIT", 99)  # these few faces are all clear
     monkeypatch.setattr(detector_doubts, "_EASY_LOGIT", 99)
     proposer, refiner = map(shipped.detector_graph, ("proposer", "refiner"))
-    graphs = {"proposer": recipe.proposer(minutes=0.01), "refiner": recipe.refiner(proposer, minutes=0.01)}
-    graphs |= recipe.settlers(proposer, refiner, minutes=0.02)
+    graphs = {"proposer": recipe.proposer(time_for(steps=2)), "refiner": recipe.refiner(proposer, time_for(steps=2))}
+    graphs |= recipe.settlers(proposer, refiner, time_for(steps=4))
     assert graphs.keys() == set(detector.Stages._fields)
     for stage, graph in graphs.items():
         shape = (1, 90, 130, 3) if stage == "proposer" else (5, 48, 48, 3)

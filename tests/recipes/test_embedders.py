@@ -49,11 +49,10 @@ def test_a_batch_ends_with_what_is_no_face_and_its_targets_become_negatives(data
     assert torch.equal(sampler.negatives[:63], targets[:63])
 
 
-def test_both_students_learn_and_a_second_run_goes_on(data, sets, teacher, tmp_path):
-    embedders.train(data, sets, teacher.checkpoint, tmp_path, minutes=0.04)
-    steps = torch.load(tmp_path / embedders.CHECKPOINT)["steps"]
-    embedders.train(data, sets, teacher.checkpoint, tmp_path, minutes=0.12)
-    assert torch.load(tmp_path / embedders.CHECKPOINT)["steps"] > steps
+def test_both_students_learn_and_a_second_run_goes_on(data, sets, teacher, tmp_path, time_for):
+    for steps in (1, 3):
+        embedders.train(data, sets, teacher.checkpoint, tmp_path, time_for(steps))
+        assert torch.load(tmp_path / embedders.CHECKPOINT)["steps"] == steps
     sampler = samplers.Sampler(data, sets, teacher.checkpoint, 0, CPU)
     batch = sampler.batch(64)
     crops = views(batch.faces).crops

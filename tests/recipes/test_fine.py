@@ -55,10 +55,10 @@ def test_the_teachers_depths_end_in_its_answer_and_lie_on_the_networks_grids(set
     assert [each.shape[1:3] for each in hints] == [each.shape[2:] for each in Fine().depths(crops)[0]]
 
 
-def test_it_learns_the_hints_from_random_weights(data, sets, teacher, tmp_path, monkeypatch):
+def test_it_learns_the_hints_from_random_weights(data, sets, teacher, tmp_path, monkeypatch, time_for):
     torch.manual_seed(0)
     monkeypatch.setattr(Fine, "shipped", Fine)
-    fine.train(data, sets, teacher.checkpoint, tmp_path, minutes=0.12)
+    fine.train(data, sets, teacher.checkpoint, tmp_path, time_for(steps=20))
     sampler = samplers.Sampler(data, sets, teacher.checkpoint, 1, CPU)
     lessons, network = next(iter(fine._FreshLessons(sampler, 32))), Fine()
     before = fine._losses(network, lessons, sampler.negatives)
