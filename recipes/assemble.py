@@ -34,11 +34,11 @@ from recipes import adapter, calibration
 from recipes.face_sets import FaceSets
 from recipes.fine_network import Fine
 
-_HEAVY, _FINE = View(network="heavy"), View(network="fine", mirrored=True)
+_HEAVY = View(network="heavy")
 _PLANS = Plans(
     small=LIGHT_ONCE,
-    medium=(_HEAVY, _FINE),
-    large=(_HEAVY, _FINE),
+    medium=(_HEAVY, View(network="fine", mirrored=True)),
+    large=(_HEAVY, View(network="fine", mirrored=True, weight=2)),
     thorough=(_HEAVY, View(network="fine"), View(network="light", mirrored=True, weight=0.5)),
     # The shrunken copies keep it near the small probes, which only the light network sees.
     gallery=(

@@ -9,7 +9,7 @@ from torch.nn import functional
 from lrface.training.neural.distil import losses
 from lrface.training.neural.networks import DESIGNS, Student
 from lrface.training.neural.optimiser import Optimiser, best_device, fast_precision
-from lrface.training.neural.views import views
+from lrface.training.neural.views import Sizes, views
 from recipes.face_sets import FaceSets
 from recipes.sampler import Sampler
 from recipes.schedule import Schedule, save_trainable
@@ -20,7 +20,7 @@ _RATE = {"cpu": 5e-4, "cuda": 4e-3}  # a short run at a high rate forgets more t
 _FACES = {"cpu": 256, "cuda": 4096}  # labelled at a time; each step sees half of them
 _SHIPPED_SHARE = {"cpu": 0.35, "cuda": 0}  # after a short run, a mean with the start beats both
 _VIEWS_EACH = 3
-_SHARP_SHARE = 0.28
+_SIZES = Sizes(sharp_share=0.28)
 _LIGHT_SHARE = 0.625  # of a step's views, the smallest
 _BEST_COSINE = 0.85  # with the target: what counts as a quality of 1
 
@@ -60,7 +60,7 @@ def train(data: Path, sets: FaceSets, checkpoint: bytes, work: Path, minutes: fl
         hint_weights = batch.targets.any(dim=1) * (2 * (1 - progress) ** 2 + 0.2)
         for _ in range(_VIEWS_EACH):
             for rows in torch.randperm(count, device=device).chunk(2):
-                crops, sizes_px, same_pose, *_ = views(batch.faces.take(rows), sharp_share=_SHARP_SHARE)
+                crops, sizes_px, same_pose = views(batch.faces.take(rows), sizes=_SIZES)
                 order = sizes_px.argsort()
                 own = rows[order]
                 weights = hint_weights[own] * same_pose[order]

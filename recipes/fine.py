@@ -13,17 +13,17 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from lrface.training.neural.distil import NEGATIVES, losses
 from lrface.training.neural.optimiser import Optimiser, best_device, fast_precision
-from lrface.training.neural.views import views
+from lrface.training.neural.views import Sizes, views
 from recipes.face_sets import FaceSets
 from recipes.fine_network import Fine
 from recipes.sampler import Sampler
 from recipes.schedule import Schedule, save_trainable
 
-_RATE = 8e-3
+_RATE = 6e-3
 _MICRO_BATCH = {"cpu": 32, "cuda": 512}  # on a CPU, what stays in the cache
-_MICRO_BATCHES, _FRESH_SHARE = 2, 1 / 4
+_MICRO_BATCHES, _FRESH_SHARE = 2, 3 / 8
 _KEPT, _FIRST = 24_000, 1024  # lessons
-_SHARP_SHARE = 0.6
+_SIZES = Sizes(sharp_share=0.5, least_px=17, usual_px=24, most_px=56)  # smaller faces go to the light network
 _EARLY_HINTS = 2
 _STEADY_FROM = 0.8  # of the time. After it, the noise of small batches' statistics costs more than they give
 _BEST_COSINE = 0.85
@@ -46,21 +46,21 @@ class _Whitener:
 
 
 class _FreshLessons(IterableDataset[Lessons]):
-    """The network sees a camera's view, and the teacher the original of that view."""
+    """The teacher sees the same view as the network. Most of what the original would add to a hint is noise to it."""
 
     def __init__(self, sampler: Sampler, count: int) -> None:
         self._sampler, self._count = sampler, count
-        hints = sampler.teacher.at_every_depth(views(sampler.drawn(_FIRST // 2)[0]).originals())[1]
+        hints = sampler.teacher.at_every_depth(views(sampler.drawn(_FIRST // 2)[0], sizes=_SIZES).crops)[1]
         self._whiteners = list(map(_Whitener, hints))
 
     def __iter__(self) -> Iterator[Lessons]:
         while True:
             faces, known, is_face = self._sampler.drawn(self._count)
-            seen = views(faces, sharp_share=_SHARP_SHARE)
-            answers, hints = self._sampler.teacher.at_every_depth(seen.originals())
+            crops = views(faces, sizes=_SIZES).crops
+            answers, hints = self._sampler.teacher.at_every_depth(crops)
             answers[: len(known)] += known
             targets = self._sampler.in_own_space(answers) * is_face[:, None]
-            yield [seen.crops, targets, *(whiten(maps) for whiten, maps in zip(self._whiteners, hints, strict=True))]
+            yield [crops, targets, *(whiten(maps) for whiten, maps in zip(self._whiteners, hints, strict=True))]
 
 
 class _Replay:

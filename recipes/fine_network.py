@@ -80,10 +80,10 @@ class Fine(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        stem = nn.Conv2d(3, 32, 2, 2), _ChannelNorm(32)
+        stem = nn.Conv2d(3, 32, 4, 2, 1), _ChannelNorm(32)
         self.parts = nn.ModuleList(
             [
-                nn.Sequential(*stem, *_blocks(2, 32, 3), _ChannelNorm(32), nn.Conv2d(32, 80, 2, 2)),
+                nn.Sequential(*stem, *_blocks(4, 32, 3), _ChannelNorm(32), nn.Conv2d(32, 80, 2, 2)),
                 nn.Sequential(*_blocks(3, 80, 3, 3)),
                 nn.Sequential(_halving(80, 128), *_blocks(3, 128, 7)),
                 nn.Sequential(*_blocks(3, 128, 7)),

@@ -37,10 +37,11 @@ class Teacher:
 
     @torch.no_grad()
     def at_every_depth(self, crops: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Unit embeddings, and N x H x W x C maps: after each stage, and after each third of the long one."""
+        """From a student's crops: unit embeddings, and the maps after each stage and each third of the long one."""
         network, depths = self._network, []
         first, second, third, last = (list(stage.children()) for stage in network.stages)
-        maps = crops.permute(0, 2, 3, 1).contiguous() / 127.5 - 1
+        images = functional.interpolate(crops.permute(0, 3, 1, 2).float(), SIDE, mode="bicubic").clamp(0, 255)
+        maps = images.permute(0, 2, 3, 1).contiguous() / 127.5 - 1
         thirds = [third[1][start : start + 3] for start in (0, 3, 6)]  # type: ignore[index]
         parts = [[network.stem, *first, second[0]], second[1:], [third[0], thirds[0]], thirds[1:2], thirds[2:], last]
         with fast_precision(crops.device):

@@ -16,7 +16,7 @@ from lrface.training.neural.networks import INPUT
 from recipes import fine
 from recipes import sampler as samplers
 from recipes.fine_network import Fine
-from recipes.teacher import Teacher, without_margin
+from recipes.teacher import Teacher
 
 CPU = torch.device("cpu")
 
@@ -49,9 +49,8 @@ def test_the_matrices_that_train_are_the_convolutions_that_serve(crops):
 
 
 def test_the_teachers_depths_end_in_its_answer_and_lie_on_the_networks_grids(sets, teacher, crops):
-    images = without_margin(torch.tensor(sets.crops[:16]).permute(0, 3, 1, 2)).float()
-    answers, hints = Teacher(teacher.checkpoint, CPU).at_every_depth(images)
-    assert np.sum(answers.numpy() * sets.vectors[:16], axis=1).min() > 0.95
+    answers, hints = Teacher(teacher.checkpoint, CPU).at_every_depth(crops)
+    assert np.sum(answers.numpy() * sets.vectors[:16], axis=1).min() > 0.9
     assert [each.shape[1:3] for each in hints] == [each.shape[2:] for each in Fine().depths(crops)[0]]
 
 

@@ -27,7 +27,7 @@ from lrface.training.neural.distil import losses
 from lrface.training.neural.networks import INPUT
 from lrface.training.neural.site_sampler import SiteSampler
 from lrface.training.neural.tensors import as_pixels, places
-from lrface.training.neural.views import views
+from lrface.training.neural.views import Sizes, views
 
 
 @pytest.fixture(scope="module")
@@ -66,14 +66,12 @@ def test_some_views_are_the_aligned_crops_that_are_served(detected, faces):
     assert np.quantile(errors, 0.25) < 1
 
 
-def test_a_views_original_lies_where_its_crop_does(faces):
-    seen = views(faces.take(torch.arange(16).repeat(4)), replace(SURVEILLANCE_CAMERA, relit_share=0), sharp_share=1)
-    originals, crops = torch.nn.functional.avg_pool2d(seen.originals(), 2), seen.crops.permute(0, 3, 1, 2)
-    errors = {
-        shift: (originals.roll(shift, (2, 3)) - crops)[..., 8:-8, 8:-8].abs().mean(dim=(1, 2, 3))
-        for shift in ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))
-    }
-    assert (torch.stack(list(errors.values())).argmin(dim=0) == 0).float().mean() > 0.95
+def test_views_are_sharp_or_of_the_sizes_asked_for(faces):
+    sizes = Sizes(sharp_share=0.5, least_px=17, usual_px=24, most_px=40)
+    seen = views(faces.take(torch.arange(16).repeat(16)), sizes=sizes).sizes_px
+    small = seen[seen != INPUT]
+    assert len(small) / len(seen) == pytest.approx(0.5, abs=0.1)
+    assert 17 <= small.min() < 20 < 33 < small.max() <= 40
 
 
 @pytest.mark.parametrize("grey_share", [0, 0.5, 1])

@@ -21,7 +21,6 @@ from lrface.vision.face import SIDE
 
 _SENSOR = 64  # room for a face of INPUT px
 _JPEG_BLOCK = 8
-_LEAST_PX, _USUAL_PX, _MOST_PX = 10, 15.5, 46
 # A clean view is an aligned crop that was shrunk, and perhaps relit. Some are then misplaced.
 _CLEAN_SHARE, _MISPLACED_CLEAN_SHARE = 0.24, 0.3
 _MIRRORED_SHARE, _TURNED_SHARE, _BACKLIT_SHARE, _NODDING_SHARE = 0.5, 0.1, 0.04, 0.15
@@ -49,13 +48,24 @@ class Views(NamedTuple):
     crops: Tensor
     sizes_px: Tensor
     same_pose: Tensor  # neither mirrored nor turned
-    scenes: Tensor  # what stood before the camera
-    placement: _Placement
 
-    def originals(self) -> Tensor:
-        """The same crops at full size, as no camera has spoilt them."""
-        x, y = self.placement.grid(SIDE)
-        return sampled(self.scenes, SIDE * x, SIDE * y, REACH, "bilinear")
+
+class Sizes(NamedTuple):
+    """Of the faces in the views. A share is sharp, at the network's full size; the rest are triangular in the log."""
+
+    sharp_share: float
+    least_px: float = 10
+    usual_px: float = 15.5
+    most_px: float = 46
+
+    def drawn(self, rng: BatchRng) -> Tensor:
+        least, usual, most = map(math.log, (self.least_px, self.usual_px, self.most_px))
+        first, second = rng.uniform(0, 1), rng.uniform(0, 1)
+        triangular = first.minimum(second) * (most - usual) + first.maximum(second) * (usual - least) + least
+        return triangular.exp().masked_fill(rng.chance(self.sharp_share), INPUT)
+
+
+_MOSTLY_SMALL = Sizes(sharp_share=0.15)
 
 
 class _Framing(NamedTuple):
@@ -68,18 +78,17 @@ class _Framing(NamedTuple):
     y: Tensor
 
 
-def views(faces: FaceBatch, camera: CameraParameters = SURVEILLANCE_CAMERA, sharp_share: float = 0.15) -> Views:
-    """Sharp views are at the network's full size."""
+def views(faces: FaceBatch, camera: CameraParameters = SURVEILLANCE_CAMERA, sizes: Sizes = _MOSTLY_SMALL) -> Views:
     rng = BatchRng(len(faces.points), faces.points.device)
     images, turned = _staged(faces, rng)
     mirrored = rng.chance(_MIRRORED_SHARE)
-    framing = _framing(rng, camera, sharp_share)
+    framing = _framing(rng, camera, sizes)
     scenes = _posed(images, mirrored, framing, rng, camera)
     frames = _developed(_sensed(scenes, framing, rng, camera), framing.clean, rng, camera)
     frames, placement = _encoded(frames, framing.clean, rng, camera), _placement(framing, rng, camera)
     x, y = placement.grid(INPUT)
     crops = as_pixels(sampled(frames, framing.x + framing.size_px * x, framing.y + framing.size_px * y, _SENSOR / 2))
-    return Views(crops, framing.size_px.flatten(), ~(mirrored.flatten() | turned), scenes, placement)
+    return Views(crops, framing.size_px.flatten(), ~(mirrored.flatten() | turned))
 
 
 def _staged(faces: FaceBatch, rng: BatchRng) -> tuple[Tensor, Tensor]:
@@ -92,17 +101,9 @@ def _staged(faces: FaceBatch, rng: BatchRng) -> tuple[Tensor, Tensor]:
     return images, torch.zeros(rng.count, dtype=torch.bool, device=rng.device).index_fill_(0, rows, True)
 
 
-def _sizes(rng: BatchRng, sharp_share: float) -> Tensor:
-    """Triangular in the logarithm."""
-    least, usual, most = map(math.log, (_LEAST_PX, _USUAL_PX, _MOST_PX))
-    first, second = rng.uniform(0, 1), rng.uniform(0, 1)
-    triangular = first.minimum(second) * (most - usual) + first.maximum(second) * (usual - least) + least
-    return triangular.exp().masked_fill(rng.chance(sharp_share), INPUT)
-
-
-def _framing(rng: BatchRng, camera: CameraParameters, sharp_share: float) -> _Framing:
+def _framing(rng: BatchRng, camera: CameraParameters, sizes: Sizes) -> _Framing:
     """A clean view fills whole pixels. Any other lies anywhere on the sensor's pixels and on JPEG's blocks."""
-    clean, size = rng.chance(_CLEAN_SHARE), _sizes(rng, sharp_share)
+    clean, size = rng.chance(_CLEAN_SHARE), sizes.drawn(rng)
     size = torch.where(clean, size.round(), size)
     room = ((_SENSOR - size) / 2 - 1).clamp(max=_JPEG_BLOCK)
     x, y = (torch.where(clean, size % 2 / 2, rng.uniform(-1, 1) * room) for _ in "xy")
