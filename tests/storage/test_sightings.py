@@ -99,11 +99,11 @@ def test_a_group_is_named_in_one_step_and_that_is_undone(site, client):
     groups = [{each.id for each in group.sightings} for group in client.unknown_groups()]
     assert sorted(groups, key=min) == sorted(ids.values(), key=min)
     assert {(each.subject, each.confirmed) for each in client.confirm("Zoe", *ids[STRANGER])} == {("Zoe", True)}
-    assert site.name(photo(STRANGER, 5)) == "Zoe"
+    assert site.name(photo(STRANGER, 6)) == "Zoe"
     with pytest.raises(LrfaceError, match="Undo that first"):
         client.confirm(ANN, *ids[STRANGER])
     assert {(each.subject, each.confirmed) for each in client.undo_corrections(*ids[STRANGER])} == {(None, False)}
-    assert (site.name(photo(STRANGER, 5)), "Zoe" in site.names()) == (None, False)
+    assert (site.name(photo(STRANGER, 6)), "Zoe" in site.names()) == (None, False)
 
 
 def test_a_rejected_face_loses_the_name_and_its_owner_keeps_it(site, client):
