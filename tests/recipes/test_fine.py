@@ -50,7 +50,7 @@ def test_the_matrices_that_train_are_the_convolutions_that_serve(crops):
 
 def test_the_teachers_depths_end_in_its_answer_and_lie_on_the_networks_grids(sets, teacher, crops):
     answers, hints = Teacher(teacher.checkpoint, CPU).at_every_depth(crops)
-    assert np.sum(answers.numpy() * sets.vectors[:16], axis=1).min() > 0.9
+    assert np.sum(answers.numpy() * sets.vectors[:16], axis=1).min() > 0.95
     assert [each.shape[1:3] for each in hints] == [each.shape[2:] for each in Fine().depths(crops)[0]]
 
 
