@@ -1,4 +1,4 @@
-"""Rebuild the shipped weights: python -m recipes label, detector, networks, fine, adapter and assemble, in order."""
+"""Rebuild the shipped weights: python -m recipes label, detector, networks, adapter and assemble, in order."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +10,7 @@ from lrface.recognition import hub, shipped
 from lrface.recognition.edgeface import EdgeFace
 from lrface.runtime import open_session
 from lrface.vision.yunet import YuNet
-from recipes import adapter, assemble, crowds, detector, embedders, face_sets, fine, pack
+from recipes import adapter, assemble, crowds, detector, embedders, face_sets, pack
 from recipes.face_sets import FaceSets
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
@@ -26,6 +26,7 @@ _WORK = Path("build/training")
 @app.callback()
 def _before() -> None:
     torch.set_flush_denormal(True)  # EdgeFace has weights so small that arithmetic on them is slow
+    torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
 
 
 def _edgeface(checkpoint: Path) -> EdgeFace:
@@ -51,7 +52,7 @@ def label(
 
 @app.command("pack")
 def write_pack(data: Data, file: Path, work: Work = _WORK, faces: int = 70_000) -> None:
-    """Compress the labelled faces into one file, for `networks`, `fine` and `adapter` on another machine."""
+    """Compress the labelled faces into one file, for `networks` and `adapter` on another machine."""
     pack.pack(data, FaceSets.open(work), faces, file)
 
 
@@ -71,12 +72,6 @@ def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 60) -> Non
 def networks(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 78) -> None:
     """Train the embedding networks further."""
     embedders.train(data, FaceSets.open(work), _edgeface(checkpoint).checkpoint, work, minutes)
-
-
-@app.command("fine")
-def train_fine(data: Data, checkpoint: Checkpoint, work: Work = _WORK, minutes: Minutes = 140) -> None:
-    """Train the fine network further."""
-    fine.train(data, FaceSets.open(work), _edgeface(checkpoint).checkpoint, work, minutes)
 
 
 @app.command("adapter")

@@ -120,7 +120,7 @@ def write(checkpoint: bytes, work: Path, models: Path, bursts: int, only: str | 
         (models / shipped.ADAPTER_FILE.name).write_bytes(finished.dump())
 
     if only in (None, "starter"):
-        lfw = (training & (sets.source == "lfw")).nonzero()[0]
+        lfw = (training & (sets.source == "lfw")).nonzero()[0].tolist()
         trained = Dataset([Sample(str(sets.person[row]), sets.face(row)) for row in lfw])
         card = recipe("lcpcm2", given=Params(small_px=16, large_px=48, components=200, dimension=100, ridge=0.01))
         starter = Fitter(trained).fit(card)

@@ -20,7 +20,7 @@ _LEAST_PX, _RECOGNISABLE_PX = 10, 32
 _LOOK_PX, _LOOK_MARGIN = 96, 0.4
 _BOX_DROP = 0.08  # how far a box lies below the standard crop, which is as high
 _PRECISE_PX = (12, 48)  # between these sizes, YuNet's landmarks go from a guess to the truth
-_BOX_PRECISION = 0.03
+BOX_PRECISION = 0.03
 
 
 class Boxes(NamedTuple):
@@ -64,7 +64,7 @@ def label(folder: Path, yunet: YuNet, teacher: Backbone, scored: Array, work: Pa
         pixels = photos.read(photo.path)
         for centre, height, invalid in zip(photo.centres, photo.heights, photo.invalid, strict=True):
             box = Face.around(pixels, centre - 1j * _BOX_DROP * height, max(height, 1) / SIDE)
-            points, precision = box.centre + (TEMPLATE - CENTRE) * box.across, _BOX_PRECISION
+            points, precision = box.centre + (TEMPLATE - CENTRE) * box.across, BOX_PRECISION
             if invalid or height < _LEAST_PX:
                 precision = IGNORED
             elif (found := landmarks(yunet, box)) is not None:
@@ -73,7 +73,7 @@ def label(folder: Path, yunet: YuNet, teacher: Backbone, scored: Array, work: Pa
                 if height >= _RECOGNISABLE_PX and (scored @ teacher.embed([face])[0]).max() > SAME_PERSON:
                     precision = IGNORED
             rows.append((str(photo.path), points, precision))
-    np.savez(work / _LABELS, *map(np.array, zip(*rows, strict=True)))
+    np.savez_compressed(work / _LABELS, *map(np.array, zip(*rows, strict=True)))
 
 
 def labelled(work: Path) -> tuple[list[Crowd], list[Crowd]]:
@@ -81,6 +81,6 @@ def labelled(work: Path) -> tuple[list[Crowd], list[Crowd]]:
     paths, points, precision = np.load(work / _LABELS).values()
     starts = np.flatnonzero(np.r_[True, paths[1:] != paths[:-1]])
     parts = (np.split(each, starts[1:]) for each in (points, precision))
-    crowds = list(map(Crowd, map(Path, paths[starts]), *parts))
+    crowds = list(map(Crowd, map(Path, paths[starts]), *parts, strict=True))
     kept = [photos.lot(crowd.path.name) < 1 / 15 for crowd in crowds]
     return [c for c, k in zip(crowds, kept, strict=True) if not k], [c for c, k in zip(crowds, kept, strict=True) if k]

@@ -1,33 +1,26 @@
 """Train the face detector, going on from the shipped weights: each stage on the mistakes of those before it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-import cv2
 import numpy as np
 import torch
-from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
-from torch.utils.data import DataLoader, IterableDataset
 
-from lrface.arrays import Array
 from lrface.recognition import shipped
 from lrface.runtime import open_session
-from lrface.settings import available_cores
 from lrface.training.neural.export import quantise, served_graph, to_onnx
-from lrface.training.neural.optimiser import Optimiser, best_device, fast_precision
 from lrface.vision import detector
 from lrface.vision.face import SIDE, Face
 from recipes import crowds, detector_doubts, photos
 from recipes import detector_samples as samples
+from recipes.detector_fitting import Batch, fit
 from recipes.detector_networks import Context, Proposer, Refiner
-from recipes.detector_samples import Scene
+from recipes.detector_samples import Positive, Scene
 from recipes.face_sets import FaceSets
-from recipes.schedule import Schedule, save_trainable
 
-_RATE = 2e-3
 _PROPOSER_SHARE, _REFINER_SHARE, _SETTLERS_SHARE = 0.14, 0.52, 0.34  # of the time
 _JUDGE_SHARE = 0.68  # of the settlers'
 _PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48, 48, 48)
@@ -42,74 +35,29 @@ _PLACING_WEIGHT = 12  # precise landmarks on tiny faces are worth several points
 _TEMPTING_LOGIT = -3
 _LEAST_HARDNESS, _MOST_HARDNESS = 0.01, 0.4
 
-Batch = tuple[Array, ...]
-Positive = tuple[Scene, int]
-
-
-class _Batches(IterableDataset[Batch]):
-    def __init__(self, make: Callable[[Random], Batch]) -> None:
-        self._make = make
-
-    def __iter__(self) -> Iterator[Batch]:
-        cv2.setNumThreads(0)
-        rng = Random(torch.initial_seed())
-        while True:
-            yield self._make(rng)
-
-
-def _positives(scenes: Sequence[Scene]) -> list[Positive]:
-    return [(scene, row) for scene in scenes for row in np.flatnonzero(scene.precision != crowds.IGNORED).tolist()]
-
-
-def _drawn(positives: list[Positive]) -> list[Positive]:
-    """Each face so many times that a photo's odds go by the root of its number of faces."""
-    return [each for each in positives for _ in range(max(1, round(8 / len(each[0].points) ** 0.5)))]
-
 
 class Recipe:
     def __init__(self, data: Path, sets: FaceSets, work: Path) -> None:
-        self._device, self._sets, self._work = best_device(), sets, work
+        self._sets, self._work = sets, work
         self.portraits = [Scene.of_photo(photo) for photo in photos.people(data)[0]]
-        self.scenes = [Scene.of_photo(photo) for photo in photos.scenes(data)[0]]
-        self.scenes += map(Scene.of_crowd, crowds.labelled(work)[0])
-        in_crowds = _drawn(_positives(self.scenes))
+        self.scenes = samples.training_scenes(data, work)
+        in_crowds = samples.by_odds(samples.positives(self.scenes))
         self._small = [(scene, row) for scene, row in in_crowds if scene.sizes[row] < _LARGE_FROM_PX]
         self._large = [(scene, row) for scene, row in in_crowds if scene.sizes[row] >= _LARGE_FROM_PX]
-        self._portraits = _positives(self.portraits)
+        self._portraits = samples.positives(self.portraits)
         tight = sets.split()[0] & ~np.isin(sets.source, ("lfw", "wider"))
         self._crops = np.arange(len(tight)).repeat(tight * np.where(sets.source == "cfp-profile", _PROFILE_ODDS, 1))
 
     def positive(self, rng: Random, tight: bool = True) -> Positive:
         shares = (_SMALL_CROWD_SHARE, _LARGE_CROWD_SHARE, _PORTRAIT_SHARE)
         if tight and rng.random() > sum(shares):
-            return Scene.of_crop(self._sets, self._crops[rng.randrange(len(self._crops))]), 0
+            return Scene.of_crop(self._sets, int(self._crops[rng.randrange(len(self._crops))])), 0
         return rng.choice(rng.choices((self._small, self._large, self._portraits), shares)[0] or self._portraits)
 
     def _clear_piece(self, rng: Random) -> Face:
         while not (scene := rng.choice(self.scenes)).is_clear(piece := samples.piece(scene, rng)):
             pass
         return piece
-
-    def _fit(
-        self,
-        stage: str,
-        network: nn.Module,
-        make: Callable[[Random], Batch],
-        loss_of: Callable[..., Tensor],
-        minutes: float,
-    ) -> None:
-        """Spare cores make the batches. `loss_of` takes the output and the rest of the batch."""
-        network.load_state_dict(load_file(shipped.trainable(stage)))
-        optimiser = Optimiser(network.to(self._device), _RATE)
-        schedule = Schedule(network, self._work / f"{stage}.pt", minutes)
-        batches = DataLoader(_Batches(make), None, num_workers=max(0, available_cores() - 4))
-        for progress, batch in zip(schedule, batches, strict=False):
-            images, *rest = (each.to(self._device) for each in batch)
-            with fast_precision(self._device):
-                output = network(images).float()
-            optimiser.step(loss := loss_of(output, *rest), progress)
-            schedule.note(loss=loss)
-        save_trainable(network.cpu(), self._work / f"{stage}.safetensors")
 
     def proposer(self, minutes: float) -> bytes:
         mistakes = self._mistakes(shipped.detector_graph("proposer"), self.scenes[::2])
@@ -134,7 +82,7 @@ class Recipe:
             loss = functional.softplus(-cells[faces][:, 0]).sum() + functional.softplus(cells[empty][:, 0]).sum()
             return loss / faces.sum() + functional.l1_loss(cells[faces][:, 1:], target[faces][:, 1:])
 
-        self._fit("proposer", network := Proposer(), patches, loss_of, minutes)
+        fit("proposer", network := Proposer(), patches, loss_of, self._work, minutes)
         examples = [patches(Random(seed))[0] for seed in range(40)]
         return quantise(to_onnx(network, "image", examples[0][:1], {0: "n", 1: "height", 2: "width"}), examples)
 
@@ -178,7 +126,7 @@ class Recipe:
             placing = _PLACING_WEIGHT * (errors.mean(dim=1) * precision**2).mean()
             return functional.binary_cross_entropy_with_logits(output[:, 0], is_face) + placing
 
-        self._fit("refiner", network := Refiner(), crops, loss_of, minutes)
+        fit("refiner", network := Refiner(), crops, loss_of, self._work, minutes)
         return served_graph(network, [crops(Random(seed))[0] for seed in range(16)])
 
     def settlers(self, proposer: bytes, refiner: bytes, minutes: float) -> dict[str, bytes]:
@@ -188,7 +136,7 @@ class Recipe:
             ("judge", Refiner(outputs=1), doubts.for_judge, detector_doubts.judge_loss, _JUDGE_SHARE),
             ("context", Context(), doubts.for_context, detector_doubts.context_loss, 1 - _JUDGE_SHARE),
         ):
-            self._fit(stage, network, make, loss_of, minutes * share)
+            fit(stage, network, make, loss_of, self._work, minutes * share)
             graphs[stage] = served_graph(network, [make(Random(seed))[0] for seed in range(16)])
         return graphs
 

@@ -40,7 +40,7 @@ def weights(cascade: detector.CascadeDetector, unseen: Iterable[samples.Scene]) 
         if rows := [row for row in truth if detector.is_doubtful(candidates[row])]:
             clues.append(cascade.clues(candidates, rows))
             is_face += (truth[row] for row in rows)
-    fit = LogisticRegression(C=10, max_iter=1000).fit(np.vstack(clues), is_face)
+    fit = LogisticRegression(alpha=0.1, max_iter=1000).fit(np.vstack(clues), is_face)
     values = np.r_[fit.coef_[0], fit.intercept_ - np.log(_LEAST_ODDS)] / _ODDS_POWER
     values[-1] += detector.FACE_LOGIT
     return Weights(**dict(zip(Weights.model_fields, values.round(3).tolist(), strict=True)))

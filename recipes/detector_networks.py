@@ -1,8 +1,9 @@
 """The face detector's networks."""
 
 from torch import Tensor, nn
+from torch.nn import functional
 
-from lrface.training.neural.layers import Residual, activated, scaled, standardise
+from lrface.training.neural.layers import Residual, activated, convolution, scaled, standardise
 
 
 def _trunk() -> list[nn.Module]:
@@ -17,6 +18,30 @@ class Proposer(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         cells: Tensor = self.layers(scaled(image))
         return cells.permute(0, 2, 3, 1)
+
+
+class Spotter(nn.Module):
+    """In and out as the proposer. It goes down to a stride of 16 and up again, and so sees some 200 px."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.at_4 = nn.Sequential(activated(3, 16, 4, 2), activated(16, 32, 4, 2), activated(32, 32))
+        self.at_8 = nn.Sequential(activated(32, 64, stride=2), Residual(64))
+        self.at_16 = nn.Sequential(
+            activated(64, 96, stride=2), Residual(96), Residual(96), convolution(96, 64, 1, 1, 0)
+        )
+        self.back_at_8 = nn.Sequential(activated(64, 48), convolution(48, 32, 1, 1, 0))
+        self.back_at_4 = nn.Sequential(activated(32, 32), nn.Conv2d(32, 4, 1))
+
+    def forward(self, image: Tensor) -> Tensor:
+        fine = self.at_4(scaled(image))
+        middle = self.at_8(fine)
+        cells: Tensor = self.back_at_4(_merged(fine, self.back_at_8(_merged(middle, self.at_16(middle)))))
+        return cells.permute(0, 2, 3, 1)
+
+
+def _merged(maps: Tensor, coarser: Tensor) -> Tensor:
+    return maps + functional.interpolate(coarser, scale_factor=2)[..., : maps.shape[2], : maps.shape[3]]
 
 
 class Refiner(nn.Module):

@@ -2,8 +2,10 @@
 
 import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from random import Random
 from typing import NamedTuple, Self
 
@@ -13,7 +15,7 @@ from lrface.arrays import Array, Pixels
 from lrface.vision import camera, detector
 from lrface.vision.camera_parameters import SURVEILLANCE_CAMERA
 from lrface.vision.face import CENTRE, MIRRORED_LANDMARKS, SIDE, TEMPLATE, Face
-from recipes import photos
+from recipes import crowds, photos
 from recipes.crowds import IGNORED, Crowd
 from recipes.face_sets import FaceSets
 from recipes.photos import Photo
@@ -87,6 +89,22 @@ class Scene:
         return type(self)(pixels, self.points / 2, self.precision)
 
 
+Positive = tuple[Scene, int]
+
+
+def training_scenes(data: Path, work: Path) -> list[Scene]:
+    return [*map(Scene.of_photo, photos.scenes(data)[0]), *map(Scene.of_crowd, crowds.labelled(work)[0])]
+
+
+def positives(scenes: Sequence[Scene]) -> list[Positive]:
+    return [(scene, row) for scene in scenes for row in np.flatnonzero(scene.precision != IGNORED).tolist()]
+
+
+def by_odds(faces: list[Positive]) -> list[Positive]:
+    """Each face so many times that a photo's odds go by the root of its number of faces."""
+    return [each for each in faces for _ in range(max(1, round(8 / len(each[0].points) ** 0.5)))]
+
+
 def _render(pixels: Pixels, centre: complex, step: complex, side: int, rng: Random) -> Pixels:
     """A side x side camera image about `centre`, in which one pixel spans `step` of the source."""
     view = Face.around(pixels, centre, step * side / SIDE)
@@ -101,11 +119,11 @@ def _lit(pixels: Pixels, rng: Random) -> Pixels:
     return camera.relight(pixels, rng) if rng.random() < 0.25 else pixels
 
 
-def _tilt(rng: Random) -> complex:
+def tilt_at_random(rng: Random) -> complex:
     return cmath.rect(1, rng.gauss(0, 0.3 if rng.random() < 0.2 else 0.07))
 
 
-def _log_uniform(least: float, most: float, rng: Random) -> float:
+def log_uniform(least: float, most: float, rng: Random) -> float:
     return math.exp(rng.uniform(math.log(least), math.log(max(least, most))))
 
 
@@ -116,9 +134,9 @@ def proposer_sample(scene: Scene, place: Face, side: int, rng: Random) -> tuple[
     if scene.tight:
         size, room = side * rng.uniform(0.95, 1.25), 0.06 * side
     else:
-        size = _log_uniform(least, min(most, side * 1.3, place.size_px * 1.1), rng)
+        size = log_uniform(least, min(most, side * 1.3, place.size_px * 1.1), rng)
         room = max(1.0, (side - size * 0.8) / 2)
-    step = _tilt(rng) * place.size_px / size
+    step = tilt_at_random(rng) * place.size_px / size
     centre = place.centre + step * complex(rng.uniform(-room, room), rng.uniform(-room, room))
     if abs(step) < _SHRUNKEN_FROM and rng.random() < 0.6:  # on the photo's own pixels, as the pyramid's first level is
         step, centre = 1, complex(round(centre.real), round(centre.imag))
@@ -143,7 +161,7 @@ def proposer_sample(scene: Scene, place: Face, side: int, rng: Random) -> tuple[
 
 def _seen(face: Face, tilt: complex, rng: Random, tight: bool = False) -> tuple[Pixels, complex, complex]:
     """The face in a camera image, maybe cut out. Source point p lies at (p - corner) / step."""
-    size, cut = _log_uniform(*_SEEN_PX, rng), tight or rng.random() < _CUT_OUT_SHARE
+    size, cut = log_uniform(*_SEEN_PX, rng), tight or rng.random() < _CUT_OUT_SHARE
     if face.size_px < size * _SHRUNKEN_FROM:
         if not cut and abs(tilt - 1) < 0.2:
             return face.pixels, 0, 1
@@ -162,7 +180,7 @@ def _seen(face: Face, tilt: complex, rng: Random, tight: bool = False) -> tuple[
 def refiner_positive(scene: Scene, row: int, rng: Random) -> tuple[Pixels, Array]:
     """A loosely placed crop of a face, and its landmarks' offsets from the template."""
     face = scene.faces[row]
-    pixels, corner, step = _seen(face, _tilt(rng), rng, scene.tight)
+    pixels, corner, step = _seen(face, tilt_at_random(rng), rng, scene.tight)
     true = face.across / step
     second_pass = rng.random() < 0.55
     slack = 0.035 if second_pass else 0.09
@@ -183,7 +201,7 @@ def piece(scene: Scene, rng: Random) -> Face:
 
 
 def refiner_negative(guess: Face, rng: Random, tight: bool = False) -> Pixels:
-    pixels, corner, step = _seen(guess, _tilt(rng), rng, tight or rng.random() < 0.15)
+    pixels, corner, step = _seen(guess, tilt_at_random(rng), rng, tight or rng.random() < 0.15)
     zoom = guess.across / step * cmath.exp(complex(rng.gauss(0, 0.08), rng.gauss(0, 0.06)))
     shift = complex(rng.gauss(0, 0.03), rng.gauss(0, 0.03)) * guess.size_px
     crop = _refiner_crop(pixels, (guess.centre + shift - corner) / step, zoom)

@@ -98,7 +98,7 @@ class FaceSets:
 
     @classmethod
     def open(cls, work: Path) -> Self:
-        crops = np.memmap(work / CROPS, np.uint8, "r").reshape(-1, SIZE, SIZE, 3)
+        crops = np.memmap(work / CROPS, np.uint8, "c").reshape(-1, SIZE, SIZE, 3)
         source, person, points, sharp, vectors = np.load(work / LABELS).values()
         return cls(crops, source, person, points, sharp, vectors.astype(np.float32))
 
@@ -107,6 +107,8 @@ class FaceSets:
 
     def split(self) -> tuple[Array, Array]:
         """Marks the faces for training and for calibration. Whoever is scored, by name or by face, is in neither."""
+        if not (self.source == "dev").any():  # a pack, which holds only faces for training
+            return (everyone := np.ones(len(self.source), bool)), ~everyone
         anonymous, cfp = self.person == "", np.char.startswith(self.source, "cfp")
         scored = (self.source == "dev") | ((anonymous | cfp) & self._in_set("dev"))
         in_calibration = self._in_set("lfw-cal")

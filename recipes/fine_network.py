@@ -1,7 +1,6 @@
 """The fine network: narrow and deep, for faces that show detail."""
 
 from functools import cache
-from itertools import accumulate
 from typing import Self
 
 import torch
@@ -92,7 +91,8 @@ class Fine(nn.Module):
             ]
         )
         self.head = nn.Conv2d(224, DIMENSION + 1, 1)
-        self.hinters = nn.ModuleList(map(nn.Linear, (80, 80, 128, 128, 128, 224), DEPTH_WIDTHS))  # for training only
+        # For training only.
+        self.hinters = nn.ModuleList(map(nn.Linear, (80, 80, 128, 128, 128, 224), DEPTH_WIDTHS, strict=True))
 
     @classmethod
     def shipped(cls) -> Self:
@@ -101,8 +101,13 @@ class Fine(nn.Module):
         return network
 
     def depths(self, crops: Tensor) -> tuple[list[Tensor], Tensor]:
-        _, *depths = accumulate(self.parts, lambda maps, part: part(maps), initial=scaled(crops))
-        return depths, self.head(depths[-1].mean(dim=(2, 3), keepdim=True)).flatten(1)
+        maps, depths = scaled(crops), []
+        for part in self.parts:
+            depths.append(maps := part(maps))
+        return depths, self.head(maps.mean(dim=(2, 3), keepdim=True)).flatten(1)
+
+    def guessed_hints(self, depths: list[Tensor]) -> list[Tensor]:
+        return [hinter(maps.permute(0, 2, 3, 1)) for hinter, maps in zip(self.hinters, depths, strict=True)]
 
     def forward(self, crops: Tensor) -> Tensor:
         return self.depths(crops)[1]

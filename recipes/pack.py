@@ -12,7 +12,7 @@ from recipes import photos
 from recipes.face_sets import CROPS, LABELS, FaceSets
 
 _FACES_A_SHEET = 64  # a file's header would be a quarter of one face
-_QUALITY, _SCENES = 55, 200
+_QUALITY, _SCENES = 62, 200
 
 
 def pack(data: Path, sets: FaceSets, count: int, file: Path) -> None:
@@ -23,7 +23,7 @@ def pack(data: Path, sets: FaceSets, count: int, file: Path) -> None:
             columns = (each[rows] for each in (sets.source, sets.person, sets.points, sets.sharpness))
             np.savez_compressed(labels, *columns, sets.vectors[rows].astype(np.float16))
         for number, sheet in enumerate(batches(rows, _FACES_A_SHEET)):
-            archive.writestr(f"faces/{number:05}.avif", _avif(np.vstack(sets.crops[sheet])))
+            archive.writestr(f"faces/{number:05}.avif", _avif(np.concatenate(sets.crops[sheet])))
         for scene in [each for each in photos.scenes(data)[0] if not each.labels][:_SCENES]:
             archive.writestr(f"scenes/{scene.path.stem}.avif", _avif(scene.pixels))
 

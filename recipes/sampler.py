@@ -20,23 +20,24 @@ from lrface.training.neural.tensors import as_pixels, places
 from lrface.vision.face import SIDE, Face
 from recipes import calibration, photos
 from recipes.face_sets import FaceSets
-from recipes.teacher import Teacher, without_margin
+from recipes.teacher import AT_ONCE, THIRD_STAGE, Teacher, compiled, without_margin
 
-_BLEND_SHARE, _NOT_FACE_SHARE = 3 / 8, 1 / 64
-_BLENDED_FACES, _NOT_FACES, _HINTED_FACES = 14_000, 8000, 512
+_BLEND_SHARE, _NOT_FACE_SHARE = 3 / 4, 1 / 64
+_BLENDED_FACES = {"cpu": 14_000, "cuda": 45_000}
+_NOT_FACES, _HINTED_FACES = 8000, 1024
 _WHITENING = 1.0
-_OWN_WEIGHT = 0.4  # it keeps what earlier teachers taught
-_AT_ONCE = {"cpu": 32, "cuda": 4096}  # on a CPU, what stays in the cache
+_OWN_WEIGHT = 0.2  # it keeps what earlier teachers taught
 
 
 class TrainingFaces:
     """Draws the real faces of the training split, and blends them."""
 
     def __init__(self, sets: FaceSets, seed: int, device: torch.device) -> None:
-        self._sets, self._device, self._rng = sets, device, np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
+        self._crops, self._points = torch.from_numpy(sets.crops).to(device), places(sets.points).to(device)
         self._odds, self.targets = sets.odds(sets.split()[0]), sets.targets()
         frontal = self._odds * (sets.source != "cfp-profile")
-        count = min(_BLENDED_FACES, int(np.count_nonzero(frontal)))
+        count = min(_BLENDED_FACES[device.type], int(np.count_nonzero(frontal)))
         blended = np.sort(self._rng.choice(len(frontal), count, replace=False, p=frontal / frontal.sum()))
         self.blender = Blender(self.faces(blended), list(map(str, blended)))
 
@@ -44,8 +45,7 @@ class TrainingFaces:
         return self._rng.choice(len(self._odds), count, p=self._odds)
 
     def faces(self, rows: Array) -> FaceBatch:
-        images = torch.tensor(self._sets.crops[rows], device=self._device).permute(0, 3, 1, 2).contiguous()
-        return FaceBatch(images, places(self._sets.points[rows]).to(self._device))
+        return FaceBatch(self._crops[rows].permute(0, 3, 1, 2).contiguous(), self._points[rows])
 
 
 class Batch(NamedTuple):
@@ -59,7 +59,8 @@ class Sampler:
 
     def __init__(self, data: Path, sets: FaceSets, checkpoint: bytes, seed: int, device: torch.device) -> None:
         self._real, self.teacher, self._device = TrainingFaces(sets, seed, device), Teacher(checkpoint, device), device
-        self._shipped = Student.shipped("heavy").to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        heavy = Student.shipped("heavy").to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._shipped = compiled(heavy, device)
         self._real_answers = torch.tensor(self._real.targets, device=device)
         rows = sets.sampled_rows(calibration.SAMPLED)
         typical = self._real.faces(rows)
@@ -74,14 +75,14 @@ class Sampler:
         self.negatives = self._targets(self._real_answers[rows], own)[:NEGATIVES]
 
     def batch(self, count: int) -> Batch:
-        faces, known, is_face = self.drawn(count)
+        faces, known, is_face = self._drawn(count)
         answers, hints = self._labelled(faces)
         answers[: len(known)] = known
         targets = self._targets(answers, self._own(faces)) * is_face[:, None]
         self.negatives = torch.cat([targets[is_face], self.negatives])[:NEGATIVES]
         return Batch(faces, targets, (hints - self._hint_mean) / self._hint_scale)
 
-    def drawn(self, count: int) -> tuple[FaceBatch, Tensor, Tensor]:
+    def _drawn(self, count: int) -> tuple[FaceBatch, Tensor, Tensor]:
         """The faces, EdgeFace's answers for the real ones, which come first, and a mask of those that are faces."""
         blends = self._real.blender.blend(round(count * _BLEND_SHARE))
         others = self._not_faces.take(torch.randint(_NOT_FACES, (math.ceil(count * _NOT_FACE_SHARE),)))
@@ -89,21 +90,17 @@ class Sampler:
         is_face = torch.arange(count, device=self._device) < count - len(others.images)
         return FaceBatch.joined(self._real.faces(real), blends, others), self._real_answers[real], is_face
 
-    def in_own_space(self, answers: Tensor) -> Tensor:
-        return functional.normalize(answers @ self._projection)
-
     def _targets(self, answers: Tensor, own: Tensor) -> Tensor:
-        return functional.normalize(self.in_own_space(answers) + _OWN_WEIGHT * own)
+        return functional.normalize(functional.normalize(answers @ self._projection) + _OWN_WEIGHT * own)
 
     def _labelled(self, faces: FaceBatch) -> tuple[Tensor, Tensor]:
-        parts = map(self.teacher, faces.images.split(_AT_ONCE[self._device.type]))
-        answers, hints = map(torch.cat, zip(*parts, strict=True))
-        return answers, hints
+        answers, (hints,) = self.teacher(without_margin(faces.images), [THIRD_STAGE])
+        return answers, hints.permute(0, 3, 1, 2)
 
     @torch.no_grad()
     def _own(self, faces: FaceBatch) -> Tensor:
         vectors = []
-        for images in faces.images.split(_AT_ONCE[self._device.type]):
+        for images in faces.images.split(AT_ONCE[self._device.type]):
             crops = as_pixels(functional.avg_pool2d(without_margin(images).float(), SIDE // INPUT))
             with fast_precision(self._device):
                 vectors.append(self._shipped(crops)[:, :DIMENSION].float())

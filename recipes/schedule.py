@@ -28,9 +28,14 @@ class Schedule:
         torch.manual_seed(self.steps)
 
     def __iter__(self) -> Iterator[float]:
-        """The progress before each step, from 0 to 1. On a CPU, only the time that this process gets counts."""
+        """The progress before each step, from 0 to 1. On a CPU, only the time that this process gets counts.
+
+        On a GPU a run's first step does not, since it compiles.
+        """
         clock = time.process_time if self._device.type == "cpu" else time.monotonic
         saved_at = self.seconds
+        if self._device.type == "cuda" and self.seconds < self._allowed:
+            yield self.seconds / self._allowed
         while self.seconds < self._allowed:
             begun = clock()
             yield self.seconds / self._allowed

@@ -1,5 +1,7 @@
 """EdgeFace, run by PyTorch so that it labels faces on the device that trains."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,9 +13,16 @@ from lrface.training.neural.optimiser import fast_precision
 from lrface.vision.face import SIDE
 from recipes.edgenext import EdgeFaceNetwork
 
-HINT_WIDTH = 100
+# Of the maps at the second stage's start and end, after each third of the third stage, and after the last.
 DEPTH_WIDTHS = (64, 64, 100, 100, 100, 192)
+THIRD_STAGE = 4  # its end, among those depths
+AT_ONCE = {"cpu": 32, "cuda": 1024}  # on a CPU, what stays in the cache
 _RIM = (SIZE - SIDE) // 2
+
+
+def compiled[**P, R](function: Callable[P, R], device: torch.device) -> Callable[P, R]:
+    """On a GPU, where these small networks would otherwise wait on memory."""
+    return torch.compile(function, dynamic=False) if device.type == "cuda" else function
 
 
 def without_margin(images: Tensor) -> Tensor:
@@ -22,31 +31,28 @@ def without_margin(images: Tensor) -> Tensor:
 
 class Teacher:
     def __init__(self, checkpoint: bytes, device: torch.device) -> None:
-        self._network = EdgeFaceNetwork(checkpoint).model.to(device)
-        self._basis = torch.tensor(output_basis(state_dict(checkpoint)), device=device)
-
-    @torch.no_grad()
-    def __call__(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Unit embeddings, and the third stage's maps, which lie on the students' own grid."""
-        crops = without_margin(images).permute(0, 2, 3, 1).contiguous().float()
-        with fast_precision(images.device):
-            maps = self._network.lower(crops)
-            output = self._network.upper(maps)
-        hints = functional.layer_norm(maps.float(), (HINT_WIDTH,)).permute(0, 3, 1, 2)
-        return functional.normalize(output @ self._basis), hints
-
-    @torch.no_grad()
-    def at_every_depth(self, crops: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """From a student's crops: unit embeddings, and the maps after each stage and each third of the long one."""
-        network, depths = self._network, []
+        network = EdgeFaceNetwork(checkpoint).model.to(device)
         first, second, third, last = (list(stage.children()) for stage in network.stages)
-        images = functional.interpolate(crops.permute(0, 3, 1, 2).float(), SIDE, mode="bicubic").clamp(0, 255)
-        maps = images.permute(0, 2, 3, 1).contiguous() / 127.5 - 1
         thirds = [third[1][start : start + 3] for start in (0, 3, 6)]  # type: ignore[index]
         parts = [[network.stem, *first, second[0]], second[1:], [third[0], thirds[0]], thirds[1:2], thirds[2:], last]
-        with fast_precision(crops.device):
-            for layers in parts:
-                depths.append(maps := nn.Sequential(*layers)(maps))
-        output = network.head(maps.float().mean(dim=(1, 2)))
-        hints = [functional.layer_norm(each.float(), each.shape[-1:]) for each in depths]
-        return functional.normalize(output @ self._basis), hints
+        self._parts, self._head = [nn.Sequential(*layers) for layers in parts], network.head
+        self._basis = torch.tensor(output_basis(state_dict(checkpoint)), device=device)
+        self._run = compiled(self._at_every_depth, device)
+
+    @torch.no_grad()
+    def __call__(self, images: Tensor, depths: Sequence[int]) -> tuple[Tensor, list[Tensor]]:
+        """Unit embeddings of standard crops, and the maps at those depths, with their channels last."""
+        answers, maps = [], []
+        for some in images.split(AT_ONCE[images.device.type]):
+            answer, hints = self._run(some.permute(0, 2, 3, 1).contiguous().float())
+            answers.append(answer)
+            maps.append([hints[depth] for depth in depths])
+        return torch.cat(answers), [torch.cat(each) for each in zip(*maps, strict=True)]
+
+    def _at_every_depth(self, crops: Tensor) -> tuple[Tensor, list[Tensor]]:
+        maps, hints = crops / 127.5 - 1, []
+        for part in self._parts:
+            with fast_precision(crops.device):
+                maps = part(maps)
+            hints.append(functional.layer_norm(maps.float(), maps.shape[-1:]))
+        return functional.normalize(self._head(maps.float().mean(dim=(1, 2))) @ self._basis), hints

@@ -1,7 +1,9 @@
 """The training step that all the networks share."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -37,11 +39,15 @@ class Optimiser:
         kernels: Sequence[Tensor] = (),
         rest_share: float = 1,
     ) -> None:
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
         self._rate, self._decay, self._rest_share = rate, decay, rest_share
         kernels = kernels or [p for p in network.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 16]
-        self._momenta = {kernel: torch.zeros_like(_as_matrix(kernel)) for kernel in kernels}
-        rest = [p for p in network.parameters() if p not in self._momenta]
+        by_shape = defaultdict(list)  # on a GPU, a stack of small matrices takes as long as one
+        for kernel in kernels:
+            by_shape[kernel.shape].append(kernel)
+        self._stacks = [(alike, torch.zeros_like(_as_matrices(alike))) for alike in by_shape.values()]
+        taken = set(kernels)
+        rest = [p for p in network.parameters() if p not in taken]
         self._adamw = torch.optim.AdamW(rest, weight_decay=decay / 5, betas=(0.9, 0.99), fused=True)
 
     def step(self, loss: Tensor, progress: float) -> None:
@@ -52,11 +58,11 @@ class Optimiser:
     def update(self, progress: float) -> None:
         """Use up the gradients that have been gathered."""
         rate = self._rate * min(0.05 + progress / _WARM_UP, 1, max(0, 1 - progress) / (1 - _PLATEAU_END))
-        for kernel, momentum in self._momenta.items():
-            if kernel.grad is not None:
-                gradient = _as_matrix(kernel.grad)
-                direction = _orthogonalised(gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM))
-                length = rate * _ADAMW_RMS * math.sqrt(max(direction.shape))
+        for kernels, momenta in self._stacks:
+            gradients = _as_matrices([cast(Tensor, kernel.grad) for kernel in kernels])
+            directions = _orthogonalised(gradients.lerp(momenta.lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM))
+            length = rate * _ADAMW_RMS * math.sqrt(max(directions.shape[1:]))
+            for kernel, direction in zip(kernels, directions, strict=True):
                 _as_matrix(kernel).mul_(1 - rate * self._decay).sub_(direction, alpha=length)
         self._adamw.param_groups[0]["lr"] = rate * self._rest_share
         self._adamw.step()
@@ -68,13 +74,18 @@ def _as_matrix(kernel: Tensor) -> Tensor:
     return kernel.movedim(1, -1).reshape(len(kernel), -1)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+def _as_matrices(kernels: Sequence[Tensor]) -> Tensor:
+    return torch.stack([_as_matrix(kernel) for kernel in kernels])
+
+
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
-    with fast_precision(matrix.device):
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    with fast_precision(matrices.device):
         for _ in range(_ITERATIONS):
-            gram = matrix @ matrix.T
-            matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
-    return matrix
+            grams = matrices @ matrices.mT
+            powers = torch.baddbmm(grams, grams, grams, beta=cubic, alpha=quintic)
+            matrices = torch.baddbmm(matrices, powers, matrices, beta=linear)
+    return matrices
