@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 RUN useradd --uid 10001 --create-home lrface && install -d -o lrface -g lrface -m 700 /data && install -d -o lrface /opt/hub
 

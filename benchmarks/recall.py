@@ -49,7 +49,8 @@ def _in_memory(exact: _Exact) -> PeopleIndex:
 
 
 def _probes(recogniser: Recogniser, exact: _Exact) -> Probes:
-    population, rows = Population(recogniser.mapping, seed=1), np.random.default_rng(1).choice(len(exact), _PROBES)
+    population = Population(recogniser.mapping, seed=1)
+    rows = np.random.default_rng(1).choice(len(exact), _PROBES).tolist()
     shown = [exact.several_photos[row][-1] if row in exact.several_photos else exact.templates[row] for row in rows]
     return population.probes(np.vstack([shown, population.people(_PROBES)]), _LIKENESS)
 

@@ -33,7 +33,7 @@ class Site:
     accepted: int = 0
 
     @classmethod
-    def enrolled(cls, server: harness.Server, collection: str, gallery: Labelled) -> "Site":
+    def enrolled(cls, server: harness.Server, collection: str, gallery: Labelled) -> Site:
         http = httpx.Client(base_url=f"http://127.0.0.1:{server.port}", headers={"X-API-Key": harness.KEY}, timeout=300)
         accepted = 0
         for name, image in gallery:
@@ -71,7 +71,7 @@ def summary(answers: Sequence[Answer]) -> str:
     known, strangers = ([each for each in answers if each.enrolled is wanted] for wanted in (True, False))
     shares: dict[str, list[bool]] = {}
     if known:
-        bar = np.quantile([each.score for each in strangers] or [-np.inf], 0.99, method="higher")
+        bar = float(np.quantile([each.score for each in strangers] or [-np.inf], 0.99, method="higher"))
         shares = {
             "found": [each.lead is not None for each in known],
             "rank-1": [each.lead == each.person for each in known],

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeAlias, TypeVar
 
 import onnxruntime
 
@@ -13,9 +12,7 @@ from lrface.errors import BadInputError
 from lrface.settings import available_cores
 
 CPU = ("CPUExecutionProvider",)
-Session: TypeAlias = onnxruntime.InferenceSession
-_Piece = TypeVar("_Piece")
-_Result = TypeVar("_Result")
+type Session = onnxruntime.InferenceSession
 _MOST_THREADS = 8
 
 
@@ -28,7 +25,7 @@ def open_session(graph: bytes, providers: Sequence[str] = CPU, any_size: bool = 
     # An arena saves page faults, but keeps the memory of the largest input ever seen.
     options.enable_cpu_mem_arena = not any_size
     options.enable_mem_pattern = False
-    return Session(graph, options, providers=list(providers))
+    return onnxruntime.InferenceSession(graph, options, providers=list(providers))
 
 
 @cache
@@ -37,13 +34,13 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(_MOST_THREADS, available_cores()), f"spread-{process}")
 
 
-def spread(work: Callable[[_Piece], _Result], pieces: Iterable[_Piece]) -> list[_Result]:
+def spread[Piece, Result](work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
     """Share a request's pieces among the cores, if they are enough to repay it. `work` must not call this again."""
     pieces = list(pieces)
     return list(_threads(os.getpid()).map(work, pieces) if len(pieces) > 2 else map(work, pieces))
 
 
-def read_ahead(pieces: Iterator[_Piece], count: int) -> Generator[_Piece, None, None]:
+def read_ahead[Piece](pieces: Iterator[Piece], count: int) -> Generator[Piece]:
     """Make the next pieces on another core, while these are used. Close it before closing what `pieces` reads."""
     reader = ThreadPoolExecutor(1, "read-ahead")
     try:

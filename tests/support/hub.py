@@ -13,6 +13,7 @@ class Hub(ThreadingHTTPServer):
         self.content, self.requests = b"", 0
         url = f"http://127.0.0.1:{self.server_port}"
         self.environment = {"HF_ENDPOINT": url, "HF_HOME": str(cache), "LRFACE_EDGEFACE_URL": f"{url}/edgeface_xs_q.pt"}
+        self.environment["HF_HUB_ETAG_TIMEOUT"] = "10"  # one that is inherited may be more than a socket can wait
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 

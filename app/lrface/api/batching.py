@@ -2,22 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
-
-_Piece = TypeVar("_Piece")
-_Result = TypeVar("_Result")
+from typing import Any
 
 
 class Batches:
     def __init__(self) -> None:
         self._open: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
 
-    async def run(self, kind: Hashable, work: Callable[[list[_Piece]], Sequence[_Result]], piece: _Piece) -> _Result:
+    async def run[Piece, Result](
+        self, kind: Hashable, work: Callable[[list[Piece]], Sequence[Result]], piece: Piece
+    ) -> Result:
         """`work` gives a result for each piece. Pieces of one kind may be given to any of their callers' `work`."""
         loop = asyncio.get_running_loop()
         if kind not in self._open:
             loop.call_soon(self._finish, kind, work)
-        result: asyncio.Future[_Result] = loop.create_future()
+        result: asyncio.Future[Result] = loop.create_future()
         self._open.setdefault(kind, []).append((piece, result))
         return await result
 

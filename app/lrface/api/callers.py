@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from anyio import from_thread
 from fastapi import Depends, Request
@@ -23,7 +23,6 @@ from lrface.services.gallery_cache import Serving
 from lrface.vision.decode import Picture, Upload
 from lrface.vision.framing import AS_SENT, Framing
 
-_T = TypeVar("_T")
 _SNAPSHOT_BYTES, _SNAPSHOT_PX, _SMALL_GALLERY = 16_000, 128 * 128, 20_000
 _TINY_PX = 64 * 64  # which has room for few faces
 
@@ -60,21 +59,21 @@ class Caller:
         collection = self.collection(collection)
         return collection, spelling.subject(self.context, collection, subject)
 
-    async def compute(self, work: Callable[[], _T]) -> _T:
+    async def compute[T](self, work: Callable[[], T]) -> T:
         """Heavy work that ends in a write, and so may wait for other writers."""
         return await self.threads.writes.run(work, self.receive)
 
-    async def infer(self, work: Callable[[Serving], _T]) -> _T:
+    async def infer[T](self, work: Callable[[Serving], T]) -> T:
         """Heavy work that only reads."""
         return await self.threads.inference.run(lambda: work(self.context.gallery.current()), self.receive)
 
-    async def run_inference(
+    async def run_inference[T](
         self,
         uploads: Sequence[Upload],
-        work: Callable[[Serving, list[Picture]], _T],
+        work: Callable[[Serving, list[Picture]], T],
         collection: str | None = None,
         framing: Framing = AS_SENT,
-    ) -> _T:
+    ) -> T:
         """Run `work` on images. One tiny image is done in place: a thread would cost a third as much again."""
         if snapshot := self.snapshot(uploads, collection, framing):
             serving, picture = snapshot

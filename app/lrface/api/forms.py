@@ -8,7 +8,7 @@ import io
 import tempfile
 from collections.abc import Iterable
 from functools import cache
-from typing import IO, Annotated, Any, Literal, NamedTuple, TypeVar, get_args
+from typing import IO, Annotated, Any, Literal, NamedTuple, get_args
 from urllib.parse import parse_qsl
 
 from fastapi import Request
@@ -24,7 +24,6 @@ MAX_FIELD_BYTES = 16_384
 _MAX_FIELDS = 32
 _BINARY = WithJsonSchema({"type": "string", "format": "binary"})
 _Kind = Literal["text", "file", "files", "spooled"]
-_Form = TypeVar("_Form", bound=BaseModel)
 
 
 class Spooled(NamedTuple):
@@ -71,7 +70,7 @@ def _schema(form: type[BaseModel]) -> dict[str, Any]:
     return schema
 
 
-async def read(request: Request, form: type[_Form], lenient: bool = False) -> _Form:
+async def read[Form: BaseModel](request: Request, form: type[Form], lenient: bool = False) -> Form:
     """`lenient` passes over the fields that the form lacks, which are otherwise refused."""
     fields = _Fields(_kinds(form), lenient)
     content_type, options = parse_options_header(request.headers.get("content-type", ""))
@@ -92,7 +91,7 @@ def is_bare_file(request: Request) -> bool:
     return not content_type.startswith(("multipart/", "application/json"))
 
 
-async def read_bare_file(request: Request, form: type[_Form], field: str) -> _Form:
+async def read_bare_file[Form: BaseModel](request: Request, form: type[Form], field: str) -> Form:
     """The body is the file of that field, and the other fields are in the query."""
     fields = _Fields(_kinds(form), lenient=False)
     for name, value in request.query_params.multi_items():
@@ -103,7 +102,7 @@ async def read_bare_file(request: Request, form: type[_Form], field: str) -> _Fo
     return _validated(form, fields)
 
 
-def _validated(form: type[_Form], fields: "_Fields") -> _Form:
+def _validated[Form: BaseModel](form: type[Form], fields: _Fields) -> Form:
     try:
         return form.model_validate(fields.values)
     except ValidationError as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from anyio import CancelScope, CapacityLimiter, move_on_after, to_thread
 from starlette.requests import ClientDisconnect
@@ -12,7 +12,6 @@ from lrface.api.batching import Batches
 from lrface.errors import UnavailableError
 from lrface.settings import available_cores
 
-_T = TypeVar("_T")
 _MOST_CORES = 8
 _LOOKUP_THREADS, _LOOKUP_WAIT_SECONDS = 4, 5
 
@@ -27,7 +26,7 @@ class Lookups:
     def __init__(self) -> None:
         self._slots = CapacityLimiter(_LOOKUP_THREADS)
 
-    async def run(self, work: Callable[[], _T]) -> _T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         with move_on_after(_LOOKUP_WAIT_SECONDS):  # it ends only the wait for a slot
             return await to_thread.run_sync(work, limiter=self._slots)
         raise overloaded()
@@ -39,7 +38,7 @@ class Computations:
     def __init__(self) -> None:
         self._slots = CapacityLimiter(1 + min(_MOST_CORES, available_cores()))
 
-    async def run(self, work: Callable[[], _T], receive: Receive) -> _T:
+    async def run[T](self, work: Callable[[], T], receive: Receive) -> T:
         """Once the client has left, `work` is not begun, and `anyio.from_thread.check_cancelled` ends it."""
         with CancelScope() as wanted:
             watcher = asyncio.create_task(_cancel_on_disconnect(receive, wanted))

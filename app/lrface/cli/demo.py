@@ -83,7 +83,7 @@ def demo(
         _save(save, {name: people[name][:_PHOTOS] for name in known}, probes, clip)
 
 
-def _row(track: "Track") -> list[object]:
+def _row(track: Track) -> list[object]:
     lead = track.candidates[0]
     answer = lead.subject if track.match else "unknown"
     return [f"{track.start:.1f} s", f"{track.end:.1f} s", answer, lead.subject, lead.score, track.threshold]

@@ -97,7 +97,7 @@ def _roster(
     by: Literal["folder", "file"] | None,
     name_column: str | None,
     photo_column: str | None,
-) -> "Roster":
+) -> Roster:
     from lrface.cli.rosters import Roster, plain_layout
 
     roster, files, groups = Roster(), [], []
@@ -126,7 +126,7 @@ def _roster(
     return roster
 
 
-def _good_photos(paths: Sequence[Path]) -> Iterator["Entry"]:
+def _good_photos(paths: Sequence[Path]) -> Iterator[Entry]:
     for entry in files_in(paths):
         if entry.small:
             say(f"Skipped {entry.path}: a folder named small holds camera frames, for training.")
@@ -134,7 +134,7 @@ def _good_photos(paths: Sequence[Path]) -> Iterator["Entry"]:
             yield entry
 
 
-def _show_layouts(entries: Sequence["Entry"]) -> None:
+def _show_layouts(entries: Sequence[Entry]) -> None:
     readings = {
         "--by file": [entry.path.stem for entry in entries],
         "--by folder": [entry.person for entry in entries if entry.person],
@@ -147,7 +147,7 @@ def _show_layouts(entries: Sequence["Entry"]) -> None:
     print_table(["option", "people", "photos", "such as"], rows)
 
 
-def _show(people: Sequence["Person"]) -> None:
+def _show(people: Sequence[Person]) -> None:
     rows = [
         [
             person.typed_name,
@@ -159,7 +159,7 @@ def _show(people: Sequence["Person"]) -> None:
     print_table(["subject", "photos", "metadata"], rows)
 
 
-def _box(text: str, roster: "Roster") -> "Box":
+def _box(text: str, roster: Roster) -> Box:
     from lrface.schemas.faces import Box
 
     if sum(len(person.photos) for person in roster.people.values()) > 1:
@@ -170,7 +170,7 @@ def _box(text: str, roster: "Roster") -> "Box":
         raise typer.BadParameter(f"--box {error}.") from None
 
 
-def _send(request: Callable[..., "Enrolled"], person: "Person") -> list[Outcome]:
+def _send(request: Callable[..., Enrolled], person: Person) -> list[Outcome]:
     """Several photos a request, so that the good ones outvote a stray one."""
     from lrface.client.transport import RejectedError
 
@@ -194,7 +194,7 @@ def _send(request: Callable[..., "Enrolled"], person: "Person") -> list[Outcome]
     return outcomes
 
 
-def _batches(entries: Sequence["Entry"], unreadable: list[Outcome]) -> Iterator[list[tuple[str, bytes]]]:
+def _batches(entries: Sequence[Entry], unreadable: list[Outcome]) -> Iterator[list[tuple[str, bytes]]]:
     batch: list[tuple[str, bytes]] = []
     for entry in entries:
         try:

@@ -15,7 +15,7 @@ def report_skipped(file: Path) -> None:
     say(f"Skipped {file}: it is not named as an image.")
 
 
-def files_in(paths: Sequence[Path]) -> Iterator["Entry"]:
+def files_in(paths: Sequence[Path]) -> Iterator[Entry]:
     """The given files, and the photos in the given folders, with paths as the user would type them."""
     from lrface import dataset_files
 
@@ -27,7 +27,7 @@ def files_in(paths: Sequence[Path]) -> Iterator["Entry"]:
             yield dataset_files.of_file(path)
 
 
-def images_in(paths: Sequence[Path], sought: str = "images") -> list["Entry"]:
+def images_in(paths: Sequence[Path], sought: str = "images") -> list[Entry]:
     if not (entries := list(files_in(paths))):
         raise BadInputError("no_photos", f"No {sought} were found there.")
     return entries

@@ -59,7 +59,7 @@ def identify(
     entries, client = images_in(paths, "images or clips"), connect(collection)
     failures: list[str] = []
 
-    def send(group: Sequence["Entry"]) -> list[ImageFaces]:
+    def send(group: Sequence[Entry]) -> list[ImageFaces]:
         try:
             images = [(entry.path.name, entry.read()) for entry in group]
             reply = client.identify(
@@ -109,7 +109,7 @@ def _exit(failures: Sequence[str]) -> NoReturn:
     raise typer.Exit(1 if failures else 0)
 
 
-def _print(results: Sequence["ImageFaces"], output: str) -> None:
+def _print(results: Sequence[ImageFaces], output: str) -> None:
     if output == "json":
         _print_json([result.model_dump() for result in results])
         return
@@ -120,7 +120,7 @@ def _print(results: Sequence["ImageFaces"], output: str) -> None:
     _print_rows(_COLUMNS, per_file, output)
 
 
-def _print_tracks(results: Sequence[tuple[str, Sequence["Track"]]], output: str) -> None:
+def _print_tracks(results: Sequence[tuple[str, Sequence[Track]]], output: str) -> None:
     if output == "json":
         _print_json([{"filename": name, "tracks": [each.model_dump() for each in tracks]} for name, tracks in results])
         return
@@ -141,7 +141,7 @@ def _print_rows(columns: list[str], per_file: Sequence[tuple[str, Sequence[Seque
         print_table(columns, rows)
 
 
-def _verdict_cells(face: "IdentifiedFace | Track") -> Sequence[object]:
+def _verdict_cells(face: IdentifiedFace | Track) -> Sequence[object]:
     lead = face.candidates[0] if face.candidates else None
     return [
         face.size_px,

@@ -23,7 +23,7 @@ _COLUMNS = ["group", "file", "box"]
 _PHOTOS_ENROLLED = 5
 
 
-def _identified(client: "Client", paths: list[Path]) -> Iterator[tuple["Entry", list["IdentifiedFace"]]]:
+def _identified(client: Client, paths: list[Path]) -> Iterator[tuple[Entry, list[IdentifiedFace]]]:
     entries = images_in(paths)
     with progress_bar() as bar:
         for entry in bar.track(entries, description="Identifying"):

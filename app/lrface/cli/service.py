@@ -43,7 +43,7 @@ def serve(
         server.run(settings, port_held)
 
 
-def _greet(settings: "Settings") -> None:
+def _greet(settings: Settings) -> None:
     typer.echo(f"lrface is at {settings.local_url} and its API reference at {settings.local_url}/docs")
     if not settings.api_key and settings.key_file.exists():
         typer.echo(f"The admin key is in {settings.key_file}. Paste it into the page, or try:")

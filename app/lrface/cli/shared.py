@@ -30,13 +30,13 @@ def override(**settings: object) -> None:
     os.environ.update({f"LRFACE_{name.upper()}": str(value) for name, value in settings.items() if value is not None})
 
 
-def connect(collection: str | None = None) -> "Client":
+def connect(collection: str | None = None) -> Client:
     from lrface.client import Client
 
     return Client(collection=collection)
 
 
-def local_settings() -> "Settings":
+def local_settings() -> Settings:
     """For commands that work on the database itself, whether or not the service is running."""
     from lrface.client.transport import is_local
     from lrface.settings import Settings
@@ -53,7 +53,7 @@ def local_settings() -> "Settings":
 
 
 @contextmanager
-def local_data(must_exist: bool = False) -> Iterator["Context"]:
+def local_data(must_exist: bool = False) -> Iterator[Context]:
     from lrface.services.context import Context
 
     settings = local_settings()
@@ -97,7 +97,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     typer.echo("\n".join([typer.style(text[0], bold=True), *text[1:]]))
 
 
-def progress_bar() -> "Progress":
+def progress_bar() -> Progress:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -19,11 +19,11 @@ Since = Annotated[datetime | None, typer.Option(help="In local time.")]
 _COLUMNS = ["id", "start", "place", "subject", "score", "size_px"]
 
 
-def _row(each: "Sighting") -> list[object]:
+def _row(each: Sighting) -> list[object]:
     return [each.id, f"{each.start.astimezone():%Y-%m-%d %H:%M:%S}", each.place, each.subject, each.score, each.size_px]
 
 
-def _show(sightings: Iterable["Sighting"]) -> None:
+def _show(sightings: Iterable[Sighting]) -> None:
     print_table(_COLUMNS, map(_row, sightings))
 
 

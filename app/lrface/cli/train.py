@@ -52,7 +52,7 @@ def _zipped(photos: Path | None) -> Iterator[IO[bytes] | None]:
             yield spool
 
 
-def _follow(client: "Client", job: "Job") -> "Job":
+def _follow(client: Client, job: Job) -> Job:
     try:
         with progress_bar() as bar:
             task = bar.add_task(job.stage, total=1)
@@ -63,7 +63,7 @@ def _follow(client: "Client", job: "Job") -> "Job":
         raise
 
 
-def print_report(report: "Report") -> None:
+def print_report(report: Report) -> None:
     typer.echo(report.protocol)
     rows = [
         [
@@ -90,7 +90,7 @@ def print_report(report: "Report") -> None:
         typer.echo(left_out(report.skipped).strip())
 
 
-def _print_calibration(report: "CalibrationReport") -> None:
+def _print_calibration(report: CalibrationReport) -> None:
     typer.echo(report.protocol)
     rows = [[label, *row.model_dump().values()] for label, row in (("before", report.before), ("after", report.after))]
     print_table(["", *_NAMING], rows)
@@ -100,7 +100,7 @@ def _print_calibration(report: "CalibrationReport") -> None:
         say(f"That would not help, so the collection {report.collection} stays as it was.")
 
 
-def report_calibrations(models: "Models") -> None:
+def report_calibrations(models: Models) -> None:
     for collection in models.outdated_calibrations:
         say(
             f"The calibration of {collection} was for another model, and is not in use. "

@@ -46,8 +46,8 @@ def _is_animated_gif(path: Path) -> bool:
 
 
 def read_clips(
-    client: "Client", clips: Sequence[Path], annotate: Path | None, **options: Any
-) -> tuple[list[tuple[str, list["Track"]]], list[str]]:
+    client: Client, clips: Sequence[Path], annotate: Path | None, **options: Any
+) -> tuple[list[tuple[str, list[Track]]], list[str]]:
     """Each clip's tracks in the order of their start, and what went wrong with the other clips."""
     results, failures = [], []
     with progress_bar() as bar:
@@ -74,7 +74,7 @@ def read_clips(
     return results, failures
 
 
-def _tracks(client: "Client", clip: Path, progress: Callable[[float], None], options: dict[str, Any]) -> list["Track"]:
+def _tracks(client: Client, clip: Path, progress: Callable[[float], None], options: dict[str, Any]) -> list[Track]:
     sent = client.send_video(clip, **options)
     try:
         read = client.wait_for_video(sent, lambda video: progress(video.progress))

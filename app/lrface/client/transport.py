@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -16,7 +16,6 @@ from lrface.schemas.gallery import Rejected
 from lrface.settings import Settings
 
 Image = str | PathLike[str] | bytes | tuple[str, bytes]  # a path, the bytes, or a file name and the bytes
-_Reply = TypeVar("_Reply", bound=BaseModel)
 _BUSY_TRIES = 5
 # httpx would send even a request for loopback, with its key and photos, to the environment's proxy.
 _NO_PROXY = dict.fromkeys(("http://", "https://", "all://"))
@@ -83,7 +82,7 @@ class Transport:
             time.sleep(0.2 * 2**attempt)
         raise problem
 
-    def _call(self, kind: type[_Reply], method: str, path: str, **options: Any) -> _Reply:
+    def _call[Reply: BaseModel](self, kind: type[Reply], method: str, path: str, **options: Any) -> Reply:
         return kind.model_validate_json(self._send(method, path, **options).content)
 
     def _scoped(self, **values: Any) -> dict[str, Any]:

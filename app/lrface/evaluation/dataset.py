@@ -32,11 +32,11 @@ class Dataset:
         """Those with a large face."""
         return sorted({sample.person for sample in self.large} - {""})
 
-    def of(self, people: Collection[str]) -> "Dataset":
+    def of(self, people: Collection[str]) -> Dataset:
         chosen = set(people)
         return Dataset([s for s in self.large if s.person in chosen], [s for s in self.small if s.person in chosen])
 
-    def without(self, people: Collection[str]) -> "Dataset":
+    def without(self, people: Collection[str]) -> Dataset:
         return self.of({sample.person for sample in self.large + self.small} - set(people))
 
     def add(self, sample: Sample, small: bool = False) -> None:

@@ -14,7 +14,7 @@ class Protocol:
     probes: list[Sample]
     strangers: list[Sample] = field(default_factory=list)
 
-    def shrunken(self, size: int) -> "Protocol":
+    def shrunken(self, size: int) -> Protocol:
         """With clean, aligned probes of that size: the setting of the research literature."""
 
         def shrink(samples: list[Sample]) -> list[Sample]:

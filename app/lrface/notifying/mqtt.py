@@ -55,7 +55,7 @@ def _client_for(url: str) -> tuple[Client, str, int]:
     try:
         address = urlsplit(url)
         port = address.port or PORTS[address.scheme]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         address = None
     if not address or address.scheme not in PORTS or not address.hostname:
         raise BadInputError(

@@ -24,7 +24,7 @@ class Shortlist(NamedTuple):
     several_photos: Mapping[int, Array]  # by id, for those who have more than one
 
     @classmethod
-    def joined(cls, each: Sequence["Shortlist"]) -> "Shortlist":
+    def joined(cls, each: Sequence[Shortlist]) -> Shortlist:
         """Of several batches of queries, cut to the shortest."""
         k = min(part.ids.shape[1] for part in each)
         return cls(

@@ -13,7 +13,7 @@ class Probes(NamedTuple):
     vectors: Array
     quality: Array  # from 0 to 1: what the calibration goes by
 
-    def take(self, rows: Sequence[int] | Array | slice) -> "Probes":
+    def take(self, rows: Sequence[int] | Array | slice) -> Probes:
         return Probes(self.vectors[rows], self.quality[rows])
 
 

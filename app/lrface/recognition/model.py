@@ -31,7 +31,7 @@ class Model:
             network.backbone if isinstance(network, FusedMapping) and isinstance(network.backbone, EdgeFace) else None
         )
 
-    def standing_on(self, backbone: Backbone | None) -> "Model":
+    def standing_on(self, backbone: Backbone | None) -> Model:
         """Ready to embed. A model's file holds no checkpoint, so one that needs EdgeFace takes the backbone's."""
         if not self.edgeface or isinstance(self.mapping, NetworkMapping):
             return self
@@ -44,7 +44,7 @@ class Model:
         network = replace(features.network, backbone=replace(backbone, adapter=self.edgeface.adapter))
         return replace(self, mapping=replace(self.mapping, features=replace(features, network=network)))
 
-    def with_prototypes(self, kept: list[int]) -> "Model":
+    def with_prototypes(self, kept: list[int]) -> Model:
         mapping = self.mapping
         return replace(self, mapping=mapping.keeping(kept)) if isinstance(mapping, DissimilarityMapping) else self
 

@@ -130,7 +130,7 @@ class Recogniser:
             # The deep model's scale underrates a fusion, which must not cost a name that it would give alone.
             scores = scores + np.maximum(0, primary - scores[:, 0])[:, None]
         margin = calibration.lookalike_margin(probes.quality, people)
-        return list(map(_Ranking, names, (scores - margin[:, None]).tolist(), (primary - margin).tolist()))
+        return list(map(_Ranking, names, (scores - margin[:, None]).tolist(), (primary - margin).tolist(), strict=True))
 
     def _nearest_photos(self, probes: Probes, nearest: Shortlist) -> tuple[Array, Array]:
         """The cosine with each person's most alike photo, and what judging by it alone costs."""

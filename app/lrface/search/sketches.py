@@ -69,7 +69,7 @@ class Sketches:
         """Each chunk is an array of `ROW`."""
         return cls(_Scan.of(chunks), _Scan.of([]), np.empty(0, ROW))
 
-    def updated(self, rows: Array) -> "Sketches":
+    def updated(self, rows: Array) -> Sketches:
         kept = self._added_rows[~np.isin(self._added_rows["id"], rows["id"])]
         added = np.concatenate([kept, rows], dtype=ROW)
         return Sketches(self._loaded, _Scan.of([added]), added)

@@ -17,7 +17,7 @@ from lrface.storage.sightings import Filter
 def as_csv(context: Context, wanted: Filter, timezone: str) -> bytes:
     try:
         zone = ZoneInfo(timezone)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise BadInputError("invalid_field", "timezone: must be a name such as Europe/Paris.") from None
     moments: dict[tuple[date, int], list[float]] = defaultdict(list)
     with context.database.read() as connection:

@@ -27,7 +27,7 @@ class Judge(NamedTuple):
     stranger_rate: float
     rejected: Mapping[str, Sequence[Array]] = {}  # by name, the gallery vectors of faces that are not that person
 
-    def against(self, photos: Array, name: str | None = None) -> "Judge":
+    def against(self, photos: Array, name: str | None = None) -> Judge:
         """With one person in the place of the collection's. `photos` are their gallery vectors.
 
         Given the name of somebody enrolled, the faces that were rejected for them still count.

@@ -81,7 +81,7 @@ def _observed(judge: Judge, located: Sequence[Sequence[Located]]) -> list[list[O
 
 def _judged(judge: Judge, per_image: Sequence[Sequence[Observation]], top_k: int) -> list[list[IdentifiedFace]]:
     verdicts = judge.images(per_image, top_k)
-    return [list(map(_identified, *image)) for image in zip(per_image, verdicts, strict=True)]
+    return [list(map(_identified, *image, strict=True)) for image in zip(per_image, verdicts, strict=True)]
 
 
 def add_metadata(context: Context, collection: str, identified: Identified) -> None:

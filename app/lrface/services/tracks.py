@@ -62,7 +62,7 @@ class _Followed:
     named: Verdict | None = None
     taken: dict[str, float] = field(default_factory=dict)  # the names of faces in view with it, and their scores
 
-    def overlaps(self, other: "_Followed") -> bool:
+    def overlaps(self, other: _Followed) -> bool:
         return (
             self is not other and self.path[0].time <= other.path[-1].time and other.path[0].time <= self.path[-1].time
         )

@@ -209,7 +209,7 @@ class Database:
         self._backend.close()
 
 
-def _backend(location: Path | str) -> "SqliteFile | PostgresServer":
+def _backend(location: Path | str) -> SqliteFile | PostgresServer:
     if isinstance(location, Path):
         return SqliteFile(location, LONG_PATIENCE)
     from lrface.storage.postgres import PostgresServer  # slow to import, and SQLite has no use for it

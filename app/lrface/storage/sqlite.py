@@ -47,7 +47,9 @@ class SqliteFile:
     def _connect(self) -> sqlite3.Connection:
         self._opened_read_only |= not os.access(self._file, os.W_OK)
         address = f"{self._file.as_uri()}?mode=rw"  # never creates the file
-        connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
         try:
             for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
@@ -62,7 +64,7 @@ class SqliteFile:
             now = [os.stat(path) for path in self._opened]  # noqa: PTH116 - twice as fast, and on every request's way
         except OSError:
             now = []
-        if not now or not all(map(os.path.samestat, now, self._opened.values())):
+        if not now or not all(map(os.path.samestat, now, self._opened.values(), strict=True)):
             raise UnavailableError("data_moved", "The database was deleted or replaced while in use. Restart lrface.")
         if now[0].st_size < _SMALLEST_PAGE:
             raise damaged("it has been emptied")

@@ -44,7 +44,7 @@ class Strangers(NamedTuple):
     people: Array  # whom each probe shows
     enrolled: Array
 
-    def take(self, rows: Array, columns: Array | slice = slice(None)) -> "Strangers":
+    def take(self, rows: Array, columns: Array | slice = slice(None)) -> Strangers:
         cosines = self.cosines[:, columns][rows]
         return Strangers(cosines, self.quality[rows], self.cohort_bias[rows], self.people[rows], self.enrolled[columns])
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -70,9 +70,6 @@ class Candidate(NamedTuple):
 class Guess(NamedTuple):
     face: Face
     prior: float = 0  # what is added to the refiner's logit
-
-
-_Placed = TypeVar("_Placed", DetectedFace, Candidate, Guess)
 
 
 class Stages(NamedTuple):
@@ -194,12 +191,14 @@ def _is_part(guess: Face, face: Face) -> bool:
     return guess.size_px < face.size_px / 2 and abs(guess.centre - face.centre) < _ON_A_FACE * face.size_px
 
 
-def distinct(found: Sequence[_Placed]) -> list[_Placed]:
+def distinct[Placed: (DetectedFace, Candidate, Guess)](found: Sequence[Placed]) -> list[Placed]:
     """Drop each face that lies on an earlier one."""
     return _apart(found, reach=_ON_A_FACE, size_ratio=math.inf)
 
 
-def _apart(found: Sequence[_Placed], reach: float, size_ratio: float) -> list[_Placed]:
+def _apart[Placed: (DetectedFace, Candidate, Guess)](
+    found: Sequence[Placed], reach: float, size_ratio: float
+) -> list[Placed]:
     if len(found) < 2:
         return list(found)
     centres = np.array([each.face.centre for each in found])

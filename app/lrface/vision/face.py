@@ -66,7 +66,7 @@ class Face:
         located: Array = self.origin + points.real * self.across + points.imag * self.down
         return located
 
-    def mirrored(self) -> "Face":
+    def mirrored(self) -> Face:
         corner = self.origin + self.across * SIDE
         origin = self.pixels.shape[1] - corner.conjugate()
         return Face(cv2.flip(self.pixels, 1), origin, self.across.conjugate(), -self.down.conjugate())

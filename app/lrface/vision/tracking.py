@@ -120,7 +120,7 @@ class Follower:
         if not found:
             return []
         appearances, qualities = self._describe([each.face for each in found])
-        return list(map(Spot, found, appearances, qualities.tolist()))
+        return list(map(Spot, found, appearances, qualities.tolist(), strict=True))
 
 
 def assign(trails: Sequence[Trail], spots: Sequence[Spot], time: float) -> dict[int, Trail]:

@@ -77,7 +77,7 @@ class _Source:
     def close(self) -> None:
         self._container.close()
 
-    def _decoded(self, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+    def _decoded(self, packet: av.Packet[av.VideoStream] | None) -> list[av.VideoFrame]:
         """A damaged packet costs only its own frames."""
         try:
             return self._decoder.decode(packet)
@@ -155,7 +155,7 @@ def open_clip(file: IO[bytes], max_seconds: float = MAX_SECONDS) -> Clip:
     try:
         options = _CLIP_OPTIONS | _PROBE_WITHOUT_DECODING
         container = av.open(file, "r", container_options=options)
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         raise BadInputError("not_a_video", _UNREADABLE) from None
     return Clip(container, max(1, size), max_seconds)
 

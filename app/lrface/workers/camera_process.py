@@ -104,7 +104,7 @@ class Watcher:
             self._to_write.clear()
             try:
                 self._write()
-            except (UnavailableError, DiskFullError):
+            except UnavailableError, DiskFullError:
                 time.sleep(1)
 
     def _write(self) -> None:

@@ -1,7 +1,7 @@
 """CompreFace's routes that take an image."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import APIRouter, Request
 
@@ -21,22 +21,21 @@ from lrface.vision.decode import Picture
 
 router = APIRouter(prefix="/api/v1", tags=["CompreFace"])
 Reply = dict[str, Any]
-_Found = TypeVar("_Found", bound=Detection)
 _ONE_IMAGE = forms.documented(OneImage, without=Options.model_fields)
 
 
-def _likely(faces: Sequence[_Found], options: Options) -> list[_Found]:
+def _likely[Found: Detection](faces: Sequence[Found], options: Options) -> list[Found]:
     if not (likely := [face for face in faces if (face.confidence or 1) >= options.det_prob_threshold]):
         raise BadInputError("no_face", "No face is found in the given image")
     return likely
 
 
-def _described(
-    serving: Serving, picture: Picture, faces: Sequence[_Found], options: Options, aligned: bool = False
-) -> list[tuple[_Found, Reply]]:
+def _described[Found: Detection](
+    serving: Serving, picture: Picture, faces: Sequence[Found], options: Options, aligned: bool = False
+) -> list[tuple[Found, Reply]]:
     """The faces that the options ask for, each with its box and what the plugins add."""
     wanted = _likely(faces, options)[: options.limit or None]
-    replies: list[tuple[_Found, Reply]] = [(face, {"box": _box(face)}) for face in wanted]
+    replies: list[tuple[Found, Reply]] = [(face, {"box": _box(face)}) for face in wanted]
     plugins = options.face_plugins.replace(" ", "").split(",")
     if "landmarks" in plugins:
         for face, reply in replies:

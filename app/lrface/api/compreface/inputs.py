@@ -1,7 +1,7 @@
 """CompreFace's images and options. An image is a file or base64, and an option is in the query or beside the image."""
 
 import base64
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Query, Request
 from pydantic import BaseModel, BeforeValidator, ValidationError
@@ -60,10 +60,9 @@ class NamedImage(BaseModel):
     subject: TypedName | None = None
 
 
-_Form = TypeVar("_Form", OneImage, TwoImages, NamedImage)
-
-
-async def read(request: Request, form: type[_Form], query: Options | None = None) -> _Form:
+async def read[Form: (OneImage, TwoImages, NamedImage)](
+    request: Request, form: type[Form], query: Options | None = None
+) -> Form:
     """An option in the query wins over one in the body."""
     try:
         sent = await _read_body(request, form)
@@ -75,7 +74,7 @@ async def read(request: Request, form: type[_Form], query: Options | None = None
     return sent.model_copy(update={name: value for name, value in query or () if name in request.query_params})
 
 
-async def _read_body(request: Request, form: type[_Form]) -> _Form:
+async def _read_body[Form: (OneImage, TwoImages, NamedImage)](request: Request, form: type[Form]) -> Form:
     if not request.headers.get("content-type", "").startswith("application/json"):
         return await forms.read(request, form, lenient=True)
     try:

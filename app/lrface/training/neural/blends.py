@@ -35,15 +35,15 @@ class FaceBatch(NamedTuple):
     images: Tensor
     points: Tensor  # N x 5 x 2: the places of the landmarks
 
-    def take(self, rows: Tensor | slice) -> "FaceBatch":
+    def take(self, rows: Tensor | slice) -> FaceBatch:
         return FaceBatch(self.images[rows], self.points[rows])
 
-    def mirrored(self) -> "FaceBatch":
+    def mirrored(self) -> FaceBatch:
         points = self.points[:, MIRRORED_LANDMARKS]
         return FaceBatch(self.images.flip(3), torch.stack([-points[..., 0], points[..., 1]], dim=-1))
 
     @classmethod
-    def joined(cls, *parts: "FaceBatch") -> "FaceBatch":
+    def joined(cls, *parts: FaceBatch) -> FaceBatch:
         return cls(*map(torch.cat, zip(*parts, strict=True)))
 
     @classmethod
@@ -53,7 +53,7 @@ class FaceBatch(NamedTuple):
         points: Sequence[Array] | None = None,
         device: torch.device | None = None,
         margin: float = MARGIN,
-    ) -> "FaceBatch":
+    ) -> FaceBatch:
         """`points` are each face's landmarks in its pixels; without them all poses count as frontal."""
         marks = np.tile(TEMPLATE, (len(faces), 1))
         if points is not None:

@@ -40,7 +40,7 @@ class _Example(NamedTuple):
     target: Tensor
 
     @classmethod
-    def of_blend(cls, face: Face, target: Tensor) -> "_Example":
+    def of_blend(cls, face: Face, target: Tensor) -> _Example:
         """A blend's pixels are the batched simulator's image already, so the two share them."""
         return cls(face, torch.from_numpy(face.pixels).permute(2, 0, 1), target)
 
@@ -62,8 +62,9 @@ class SiteSampler:
         self._projection = Ridge().fit(pretrained, own) if backbone else None
         targets = self._targets(own, pretrained)
         photo_targets = pooled(targets[: len(faces)], np.array(people))
-        self._photos = list(map(_Example, faces, self._blender.faces.images, photo_targets))
-        self._blends = list(map(_Example.of_blend, blends, targets[len(faces) :]))
+        unmirrored = self._blender.faces.images[: len(faces)]
+        self._photos = list(map(_Example, faces, unmirrored, photo_targets, strict=True))
+        self._blends = list(map(_Example.of_blend, blends, targets[len(faces) :], strict=True))
         target_of = {person: photo.target for person, photo in zip(people, self._photos, strict=True)}
         self._frames = [(each.face, target_of[each.person]) for each in dataset.small if each.person in target_of]
         frames = [(each.face, each.jpeg_quality) for each in dataset.small]
@@ -97,7 +98,7 @@ class SiteSampler:
     def batch(self) -> tuple[Tensor, Tensor]:
         """Crops, and their targets."""
         rng, fresh = self._rng, self._blended(_FRESH_BLENDS)
-        self._blends += map(_Example.of_blend, fresh, self._targets(*self._embeddings(fresh)))
+        self._blends += map(_Example.of_blend, fresh, self._targets(*self._embeddings(fresh)), strict=True)
         del self._blends[:-_KEPT_BLENDS]
         frames = rng.sample(self._frames, min(_REAL_FRAMES, math.ceil(len(self._frames) / _BATCHES_A_FRAME)))
         examples = rng.choices(self._blends, k=_BATCH - len(frames) - _REAL_PHOTOS - _NOT_FACES)
