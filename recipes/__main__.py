@@ -63,7 +63,7 @@ def unpack(file: Annotated[Path, typer.Argument(exists=True)], work: Work = _WOR
 
 
 @app.command("detector")
-def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 60) -> None:
+def train_detector(data: Data, work: Work = _WORK, minutes: Minutes = 180) -> None:
     """Train the detector further."""
     detector.train(data, FaceSets.open(work), work, minutes)
 

@@ -12,16 +12,16 @@ from torch.nn import functional
 from lrface.recognition import shipped
 from lrface.runtime import open_session
 from lrface.training.neural.export import quantise, served_graph, to_onnx
-from lrface.vision import detector
+from lrface.vision import detector, scanning
 from lrface.vision.face import SIDE, Face
-from recipes import crowds, detector_doubts, photos
+from recipes import crowds, detector_doubts, photos, spotter
 from recipes import detector_samples as samples
 from recipes.detector_fitting import Batch, fit
 from recipes.detector_networks import Context, Proposer, Refiner
 from recipes.detector_samples import Positive, Scene
 from recipes.face_sets import FaceSets
 
-_PROPOSER_SHARE, _REFINER_SHARE, _SETTLERS_SHARE = 0.14, 0.52, 0.34  # of the time
+_PROPOSER_SHARE, _SPOTTER_SHARE, _REFINER_SHARE, _SETTLERS_SHARE = 0.05, 0.65, 0.18, 0.12  # of the time
 _JUDGE_SHARE = 0.68  # of the settlers'
 _PATCH_SIDES = (12, 16, 20, 24, 32, 40, 48, 48, 48, 48)
 _TIGHT_UP_TO_PX = 20  # a larger patch that one face filled would be seen at the next level
@@ -66,7 +66,7 @@ class Recipe:
             scene = rng.choice(self.scenes if rng.random() < 0.9 else self.portraits)
             height, width = scene.pixels.shape[:2]
             centre = complex(rng.uniform(0, width), rng.uniform(0, height))
-            return scene, Face.around(scene.pixels, centre, detector.ANCHOR_PX * 2 ** rng.randrange(4) / SIDE)
+            return scene, Face.around(scene.pixels, centre, scanning.ANCHOR_PX * 2 ** rng.randrange(4) / SIDE)
 
         def patches(rng: Random) -> Batch:
             side = rng.choice(_PATCH_SIDES)
@@ -129,9 +129,9 @@ class Recipe:
         fit("refiner", network := Refiner(), crops, loss_of, self._work, minutes)
         return served_graph(network, [crops(Random(seed))[0] for seed in range(16)])
 
-    def settlers(self, proposer: bytes, refiner: bytes, minutes: float) -> dict[str, bytes]:
+    def settlers(self, earlier: dict[str, bytes], minutes: float) -> dict[str, bytes]:
         """The judge and the context network."""
-        doubts, graphs = detector_doubts.Doubts(shipped.cascade(proposer=proposer, refiner=refiner), self.scenes), {}
+        doubts, graphs = detector_doubts.Doubts(shipped.cascade(**earlier), self.scenes), {}
         for stage, network, make, loss_of, share in (
             ("judge", Refiner(outputs=1), doubts.for_judge, detector_doubts.judge_loss, _JUDGE_SHARE),
             ("context", Context(), doubts.for_context, detector_doubts.context_loss, 1 - _JUDGE_SHARE),
@@ -143,9 +143,10 @@ class Recipe:
 
 def train(data: Path, sets: FaceSets, work: Path, minutes: float) -> None:
     recipe = Recipe(data, sets, work)
-    proposer = recipe.proposer(minutes * _PROPOSER_SHARE)
-    refiner = recipe.refiner(proposer, minutes * _REFINER_SHARE)
-    graphs = {"proposer": proposer, "refiner": refiner} | recipe.settlers(proposer, refiner, minutes * _SETTLERS_SHARE)
+    graphs = {"proposer": recipe.proposer(minutes * _PROPOSER_SHARE)}
+    graphs["spotter"] = spotter.train(recipe.scenes, work, minutes * _SPOTTER_SHARE)
+    graphs["refiner"] = recipe.refiner(graphs["proposer"], minutes * _REFINER_SHARE)
+    graphs |= recipe.settlers(graphs, minutes * _SETTLERS_SHARE)
     for stage, graph in graphs.items():
         (work / f"detector-{stage}.onnx").write_bytes(graph)
     weights = detector_doubts.weights(shipped.cascade(**graphs), map(Scene.of_crowd, crowds.labelled(work)[1]))

@@ -18,7 +18,7 @@ from recipes import detector_samples as samples
 
 _BATCH = 128
 _ODDS_POWER = 0.6  # the two stages' logits overlap in what they know, so their sum overstates the odds
-_LEAST_ODDS = 2 / 3  # that a candidate is a face, at the detector's threshold
+_LEAST_ODDS = 0.73  # that a candidate is a face, at the detector's threshold
 _EASY_LOGIT = 9  # from which a face has nothing to teach the judge
 _LEAST_FACE_HARDNESS, _LEAST_HARDNESS, _MOST_HARDNESS = 0.15, 0.04, 0.5
 
@@ -28,7 +28,7 @@ def _labelled(
 ) -> Iterator[tuple[list[detector.Candidate], dict[int, bool]]]:
     """Each scene's candidates, and by row whether they are faces, where the labels tell."""
     for scene in scenes:
-        candidates = cascade.candidates(detector.propose(cascade.stages.proposer, scene.pixels)[0])
+        candidates = cascade.candidates(cascade.guesses(scene.pixels)[0])
         known = (row for row, each in enumerate(candidates) if scene.is_face(each.face) or scene.is_clear(each.face))
         yield candidates, {row: scene.is_face(candidates[row].face) for row in known}
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lrface.arrays import Array, Pixels
-from lrface.vision import camera, detector
+from lrface.vision import camera, detector, scanning
 from lrface.vision.camera_parameters import SURVEILLANCE_CAMERA
 from lrface.vision.face import CENTRE, MIRRORED_LANDMARKS, SIDE, TEMPLATE, Face
 from recipes import crowds, photos
@@ -140,7 +140,7 @@ def proposer_sample(scene: Scene, place: Face, side: int, rng: Random) -> tuple[
     centre = place.centre + step * complex(rng.uniform(-room, room), rng.uniform(-room, room))
     if abs(step) < _SHRUNKEN_FROM and rng.random() < 0.6:  # on the photo's own pixels, as the pyramid's first level is
         step, centre = 1, complex(round(centre.real), round(centre.imag))
-    ticks = (np.arange(side // detector.STRIDE) + 0.5) * detector.STRIDE - side / 2
+    ticks = (np.arange(side // scanning.STRIDE) + 0.5) * scanning.STRIDE - side / 2
     cells = ticks[None, :] + 1j * ticks[:, None]
     target = np.zeros((*cells.shape, 4), np.float32)
     centres, sizes = (scene.centres - centre) / step, scene.sizes / abs(step)
@@ -149,9 +149,9 @@ def proposer_sample(scene: Scene, place: Face, side: int, rng: Random) -> tuple[
         target[np.abs(centres[row] - cells) < max(5, 0.4 * sizes[row]), 0] = IGNORED
     for row in rows:
         if scene.precision[row] != IGNORED and least <= sizes[row] <= most:
-            offsets = (centres[row] - cells) / detector.STRIDE
+            offsets = (centres[row] - cells) / scanning.STRIDE
             near = np.abs(offsets) < 0.85
-            target[near] = 1, 0, 0, math.log(sizes[row] / detector.ANCHOR_PX)
+            target[near] = 1, 0, 0, math.log(sizes[row] / scanning.ANCHOR_PX)
             target[near, 1], target[near, 2] = offsets[near].real, offsets[near].imag
     patch = _render(scene.pixels, centre, step, side, rng)
     if rng.random() < 0.5:

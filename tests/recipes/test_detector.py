@@ -9,13 +9,14 @@ import pytest
 from lrface.recognition import shipped
 from lrface.runtime import open_session
 from lrface.vision import detector
+from lrface.vision.scanning import STRIDE
 
 if not os.environ.get("CI"):  # where a missing PyTorch is a failure
     pytest.importorskip("torch")
 
 import torch
 
-from recipes import crowds, detector_doubts, photos
+from recipes import crowds, detector_doubts, photos, spotter
 from recipes import detector_samples as samples
 from recipes.detector import Recipe
 
@@ -40,6 +41,19 @@ def test_the_proposers_targets_are_where_it_finds_faces(recipe):
     assert np.mean(cells[faces][:, 0] > 0) > 0.7
     assert np.mean(cells[background][:, 0] > 0) < 0.02
     assert np.abs(cells - targets)[faces][:, 1:].mean() < 0.5 * np.abs(targets[faces][:, 1:]).mean()
+
+
+def test_the_spotters_targets_are_where_it_finds_faces(recipe):
+    rng = Random(0)
+    pairs = [spotter.sample(scene, scene.faces[row], 128, rng) for scene, row in samples.positives(recipe.scenes) * 8]
+    patches, targets = zip(*pairs, strict=True)
+    cells, targets = output_of(shipped.detector_graph("spotter"), patches), np.array(targets)
+    assert cells.shape[1:3] == (128 // STRIDE,) * 2
+    faces, background = targets[..., 0] == 1, (targets[..., 0] == 0) & (targets[..., -1] > 0)
+    assert np.mean(cells[faces][:, 0] > 0) > 0.7
+    assert np.mean(cells[background][:, 0] > 0) < 0.002
+    places, wanted = cells[faces][:, 1:], targets[faces][:, 1:-1]
+    assert np.abs(places - wanted).mean() < 0.5 * np.abs(wanted).mean()
 
 
 def test_the_refiners_landmarks_are_right_on_mirrored_faces_and_tight_crops_too(recipe):
@@ -74,15 +88,16 @@ def test_the_judge_tells_heads_from_what_tempts_the_proposer(recipe):
     assert np.mean(heads[:, None] > others) > 0.9
 
 
-def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch, time_for):
+def test_all_stages_train_into_graphs_that_take_the_shipped_ones_place(recipe, monkeypatch, time_for, tmp_path):
     monkeypatch.setattr(detector, "_SURE_LOGIT", 99)  # these few faces are all clear
     monkeypatch.setattr(detector_doubts, "_EASY_LOGIT", 99)
     proposer, refiner = map(shipped.detector_graph, ("proposer", "refiner"))
     graphs = {"proposer": recipe.proposer(time_for(steps=2)), "refiner": recipe.refiner(proposer, time_for(steps=2))}
-    graphs |= recipe.settlers(proposer, refiner, time_for(steps=4))
+    graphs["spotter"] = spotter.train(recipe.scenes, tmp_path, time_for(steps=2))
+    graphs |= recipe.settlers({"proposer": proposer, "refiner": refiner}, time_for(steps=4))
     assert graphs.keys() == set(detector.Stages._fields)
     for stage, graph in graphs.items():
-        shape = (1, 90, 130, 3) if stage == "proposer" else (5, 48, 48, 3)
+        shape = (1, 90, 130, 3) if stage in ("proposer", "spotter") else (5, 48, 48, 3)
         images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         output = output_of(graph, images)
         assert output.shape == output_of(shipped.detector_graph(stage), images).shape

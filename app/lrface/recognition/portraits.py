@@ -10,8 +10,9 @@ from lrface.errors import BadInputError
 from lrface.recognition import shipped
 from lrface.schemas.faces import Box
 from lrface.vision.decode import Picture
-from lrface.vision.detector import SMALLEST_PX, DetectedFace, Detector
+from lrface.vision.detector import DetectedFace, Detector
 from lrface.vision.face import SIDE, Face
+from lrface.vision.scanning import SMALLEST_PX
 
 FaceChoice = Literal["only", "largest", "leftmost", "rightmost", "central"]
 

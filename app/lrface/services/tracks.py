@@ -24,10 +24,11 @@ from lrface.services.locating import find_faces
 from lrface.services.observing import Observation
 from lrface.services.tracks_evidence import Evidence
 from lrface.services.tracks_path import extend_path
-from lrface.vision.detector import SMALLEST_PX, DetectedFace, Detector
+from lrface.vision.detector import DetectedFace, Detector
 from lrface.vision.face import Face
 from lrface.vision.framing import AS_SENT, Framing
 from lrface.vision.motion import Motion, Zone
+from lrface.vision.scanning import SMALLEST_PX
 from lrface.vision.tracking import Follower, Trail
 from lrface.vision.video import MAX_SECONDS, open_clip
 from lrface.vision.video_frame import Frame

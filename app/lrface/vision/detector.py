@@ -1,4 +1,4 @@
-"""lrface's own face detector: a proposer scans an image pyramid and a refiner checks and aligns.
+"""lrface's own face detector: a proposer and a spotter scan an image pyramid, and a refiner checks and aligns.
 
 The refiner runs twice, the second time on the face that it has just set upright. A tiny face says little by
 itself, so the doubtful ones are settled by a judge that sees the whole head, by a network that sees its surroundings,
@@ -6,22 +6,19 @@ and by their company.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, product
 from typing import Any, NamedTuple, Protocol
 
-import cv2
 import numpy as np
 
 from lrface.arrays import Array, Pixels, batches
 from lrface.runtime import Session, spread
 from lrface.vision import doubts
 from lrface.vision.face import SIDE, TEMPLATE, Face
+from lrface.vision.scanning import ANCHOR_PX, SMALLEST_PX, Peak, Scanner, pyramid
+from lrface.vision.spots import Spots
 
-STRIDE = 4
-ANCHOR_PX = 15.0
-SMALLEST_PX = 9.0
 CROP_PX = 48
 REFINER_MARGIN, JUDGE_MARGIN, CONTEXT_MARGIN = 0.25, 0.45, 1.5
 LANDMARK_UNIT = 16.0
@@ -34,6 +31,10 @@ _WEAK_LOGIT, _WEAK_PROPOSALS, _SMALL_IMAGE_PX = -5.0, 6, 400 * 400
 _PROPOSER_WEIGHT, _SIZE_WEIGHT, _USUAL_PX = 0.8, 0.7, 20
 # An image that is not many times a face's size has no surroundings to judge by, and was likely cut out for that face.
 _CUT_OUT_SIDES, _CUT_OUT_PRIOR = 3, 1.5
+_SPOTTED_FROM_PX = 64  # a smaller image has no surroundings to show the spotter
+# The least logit of a face that only the spotter sees, and what stands for the proposer's then.
+_SPOT_LOGIT, _UNPROPOSED_LOGIT = -1.0, 0.6
+_LEAST_PRIOR = -2.5  # once the spotter has had its say
 _KEEP_LOGIT, _SURE_LOGIT = -3.0, 5.0
 # How oblong an image that one face fills may be, and how far off its middle and its size that face.
 _FILLED_ASPECT, _FILLING_SHIFT, _FILLING_ZOOM = 1.5, 0.3, 0.4
@@ -41,9 +42,7 @@ _ON_A_FACE = 0.45  # of its size, from its centre
 _MAX_PROPOSALS = 2000
 _BATCH = 32
 _AS_IT_IS, _BOTH_WAYS = (1,), (1, -1)  # steps along a crop's rows
-_AROUND = np.ones((3, 3), np.uint8)
 _TILE, _TILE_OVERLAP = 384, 12
-_Peak = tuple[float, complex, float]  # logit, centre and size
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +73,7 @@ class Guess(NamedTuple):
 
 class Stages(NamedTuple):
     proposer: Session
+    spotter: Session
     refiner: Session
     judge: Session
     context: Session
@@ -85,8 +85,22 @@ class CascadeDetector:
         self._weights = weights
 
     def find(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> list[DetectedFace]:
-        likely, weak = propose(self.stages.proposer, pixels, smallest_px)
+        likely, weak = self.guesses(pixels, smallest_px)
         return self._confirm(likely) or self._confirm(weak) or self._filling(pixels)
+
+    def guesses(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Guess], list[Guess]]:
+        """The proposer's, as the spotter weighs them, and among the likely ones what only the spotter sees."""
+        likely, weak = propose(self.stages.proposer, pixels, smallest_px)
+        if min(pixels.shape[:2]) < _SPOTTED_FROM_PX or (likely and _is_cut_out(likely[0].face)):
+            return likely, weak
+        spots = Spots(self.stages.spotter, pixels, smallest_px)
+        seen = (peak for peak in spots.peaks[:_MAX_PROPOSALS] if peak.logit > _SPOT_LOGIT)
+        spotted = distinct([_guess(pixels, peak._replace(logit=_UNPROPOSED_LOGIT)) for peak in seen])
+
+        def weighed(guesses: Sequence[Guess]) -> list[Guess]:
+            return [Guess(face, prior + spots.evidence(face)) for face, prior in guesses]
+
+        return [each for each in weighed(_unlike(likely + spotted)) if each.prior > _LEAST_PRIOR], weighed(weak)
 
     def realigned(self, face: Face) -> Face:
         """Where the detector would place a face that it has been led to."""
@@ -167,23 +181,29 @@ def _is_cut_out(face: Face) -> bool:
 
 def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Guess], list[Guess]]:
     """Upright guesses at faces, best first: the likely ones and the weak ones."""
-    peaks = [
-        (logit, centre * scale, size * scale)
-        for level, scale in _pyramid(pixels)
-        if scale * ANCHOR_PX * 1.5 >= smallest_px
-        for logit, centre, size in _peaks(proposer, level)
-    ]
-    peaks.sort(key=lambda peak: -peak[0])
-    count = min(_MAX_PROPOSALS, sum(logit > _PROPOSE_LOGIT for logit, _, _ in peaks))
-    guesses = []
-    for logit, centre, size in peaks[: count + _WEAK_PROPOSALS]:
-        face = Face.around(pixels, centre, size / SIDE)
-        prior = _PROPOSER_WEIGHT * logit + _SIZE_WEIGHT * math.log(size / _USUAL_PX)
-        guesses.append(Guess(face, _CUT_OUT_PRIOR if _is_cut_out(face) else prior))
-    likely = _apart(guesses[:count], reach=0.25, size_ratio=1.4)
-    if count and peaks[0][0] > _PLAIN_LOGIT:
+    scanner, peaks = Scanner(proposer, _TILE, _TILE_OVERLAP), []
+    for level in pyramid(pixels):
+        if level.scale * ANCHOR_PX * 1.5 >= smallest_px:
+            small = math.prod(level.pixels.shape[:2]) <= _SMALL_IMAGE_PX
+            peaks += scanner.peaks(level, _WEAK_LOGIT if small else _PROPOSE_LOGIT)
+    peaks.sort(key=lambda peak: -peak.logit)
+    count = min(_MAX_PROPOSALS, sum(peak.logit > _PROPOSE_LOGIT for peak in peaks))
+    guesses = [_guess(pixels, peak) for peak in peaks[: count + _WEAK_PROPOSALS]]
+    likely = _unlike(guesses[:count])
+    if count and peaks[0].logit > _PLAIN_LOGIT:
         likely = [each for each in likely if not _is_part(each.face, likely[0].face)]
     return likely, guesses[count:]
+
+
+def _guess(pixels: Pixels, peak: Peak) -> Guess:
+    face = Face.around(pixels, peak.centre, peak.size_px / SIDE)
+    prior = _PROPOSER_WEIGHT * peak.logit + _SIZE_WEIGHT * math.log(peak.size_px / _USUAL_PX)
+    return Guess(face, _CUT_OUT_PRIOR if _is_cut_out(face) else prior)
+
+
+def _unlike(guesses: Sequence[Guess]) -> list[Guess]:
+    """Drop each guess that would show the refiner much the same as an earlier one."""
+    return _apart(guesses, reach=0.25, size_ratio=1.4)
 
 
 def _is_part(guess: Face, face: Face) -> bool:
@@ -212,36 +232,3 @@ def _apart[Placed: (DetectedFace, Candidate, Guess)](
             kept.append(found[index])
             covered |= row
     return kept
-
-
-def _pyramid(pixels: Pixels) -> Iterator[tuple[Pixels, int]]:
-    scale = 1
-    while min(pixels.shape[:2]) >= SMALLEST_PX - 1:
-        yield pixels, scale
-        height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-        if min(height, width) < SMALLEST_PX + 2:
-            return
-        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-        scale *= 2
-
-
-def _peaks(proposer: Session, level: Pixels) -> Iterable[_Peak]:
-    least = _WEAK_LOGIT if level.shape[0] * level.shape[1] <= _SMALL_IMAGE_PX else _PROPOSE_LOGIT
-
-    def in_tile(corner: tuple[int, int]) -> list[_Peak]:
-        top, left = corner
-        upper, lefter = max(0, top - _TILE_OVERLAP), max(0, left - _TILE_OVERLAP)
-        tile = level[None, upper : top + _TILE + _TILE_OVERLAP, lefter : left + _TILE + _TILE_OVERLAP]
-        cells = proposer.run(None, {"image": np.ascontiguousarray(tile)})[0][0]
-        logits = np.ascontiguousarray(cells[..., 0])
-        rows, columns = np.nonzero((logits > least) & (logits >= cv2.dilate(logits, _AROUND)))
-        peaks = []
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            x, y = lefter + (column + 0.5) * STRIDE, upper + (row + 0.5) * STRIDE
-            if top <= y < top + _TILE and left <= x < left + _TILE:
-                logit, right, down, log_size = cells[row, column].tolist()
-                peaks.append((logit, complex(x + right * STRIDE, y + down * STRIDE), ANCHOR_PX * math.exp(log_size)))
-        return peaks
-
-    # Tiles keep the network's activations in cache, and its memory independent of the image's size.
-    return chain(*spread(in_tile, product(range(0, level.shape[0], _TILE), range(0, level.shape[1], _TILE))))

@@ -5,8 +5,9 @@ import numpy as np
 
 from lrface.arrays import Pixels
 from lrface.runtime import Session
-from lrface.vision.detector import SMALLEST_PX, CascadeDetector, DetectedFace, distinct
+from lrface.vision.detector import CascadeDetector, DetectedFace, distinct
 from lrface.vision.face import Face
+from lrface.vision.scanning import SMALLEST_PX
 
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "kps")]
