@@ -1,4 +1,4 @@
-"""Learn to settle the candidates that the first two stages leave in doubt: two more networks, and the weights."""
+"""Learn to settle the candidates that the earlier stages leave in doubt: two more networks, and the weights."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -17,8 +17,8 @@ from lrface.vision.doubts import Weights
 from recipes import detector_samples as samples
 
 _BATCH = 128
-_ODDS_POWER = 0.6  # the two stages' logits overlap in what they know, so their sum overstates the odds
-_LEAST_ODDS = 0.73  # that a candidate is a face, at the detector's threshold
+_ODDS_POWER = 0.6  # the stages' logits overlap in what they know, so their sum overstates the odds
+_LEAST_ODDS = 0.8  # that a candidate is a face, at the detector's threshold
 _EASY_LOGIT = 9  # from which a face has nothing to teach the judge
 _LEAST_FACE_HARDNESS, _LEAST_HARDNESS, _MOST_HARDNESS = 0.15, 0.04, 0.5
 
@@ -59,7 +59,7 @@ class _Doubt(NamedTuple):
 
 
 class Doubts:
-    """Batches of crops, the first two stages' logits, and whether each is a face."""
+    """Batches of crops, the earlier stages' logits, and whether each is a face."""
 
     def __init__(self, cascade: detector.CascadeDetector, scenes: Iterable[samples.Scene]) -> None:
         self._around: list[_Doubt] = []

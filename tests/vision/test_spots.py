@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from lrface.recognition import shipped
+from lrface.recognition import portraits, shipped
 from lrface.vision import detector
 from lrface.vision.face import SIDE, Face
 from lrface.vision.scanning import SMALLEST_PX
 from lrface.vision.spots import Spots
 from tests.support.faces import PEOPLE, scene
+from tests.support.service import reference
 
 
 def pasted(left, top, height, size=(1600, 600)):
@@ -40,3 +42,11 @@ def test_the_evidence_is_for_a_face_and_against_a_wall_or_a_part_of_a_face(small
 def test_it_has_no_say_on_a_face_too_small_for_it():
     pixels, face = pasted(200, 100, 11, (640, 360))
     assert Spots(shipped.detector().stages.spotter, pixels, SMALLEST_PX).evidence(face) == 0
+
+
+def test_a_head_on_its_side_is_found_at_times_but_is_never_sure():
+    """Enrolment stops turning a photo at the first sure face."""
+    paths = sorted(reference("data/crowds").rglob("*.jpg"))[:16]
+    photos = [np.asarray(Image.open(path).convert("RGB")) for path in paths]
+    found = [each for pixels in photos for each in shipped.detector().find(np.rot90(pixels).copy(), 30)]
+    assert max(each.confidence for each in found) < portraits._SURE

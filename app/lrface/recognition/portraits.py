@@ -76,10 +76,10 @@ def _upright(pixels: Pixels, detector: Detector, smallest_px: float) -> list[Det
     for turns in (0, 1, 3, 2):
         found = detector.find(np.ascontiguousarray(np.rot90(pixels, turns)), smallest_px)
         found = [each for each in found if each.face.across.real > 0.6 * abs(each.face.across)]
+        if found and found[0].confidence > _SURE:
+            return found
         if found and (not best or _merit(found[0]) > _merit(best[0]) + 0.03):
             best = found
-        if best and best[0].confidence > _SURE:
-            break
     return best
 
 

@@ -153,7 +153,7 @@ class CascadeDetector:
             for row, logit in zip(doubtful, self._weights.logits(self.clues(candidates, doubtful)), strict=True):
                 logits[row] = float(logit)
         found = [
-            DetectedFace(each.face, each.points, 1 / (1 + math.exp(-logit)))
+            DetectedFace(each.face, each.points, _confidence(each, logit))
             for each, logit in zip(candidates, logits, strict=True)
             if logit > FACE_LOGIT
         ]
@@ -168,6 +168,12 @@ def _outputs(network: Session, faces: Sequence[Face], margin: float, ways: Seque
         return sum(network.run(None, {"crops": np.array([crop[:, ::way] for crop in crops])})[0] for way in ways)
 
     return np.concatenate(spread(rows_for, batches(faces, _BATCH))) / len(ways) if faces else np.empty((0, 1))
+
+
+def _confidence(candidate: Candidate, logit: float) -> float:
+    """The spotter takes a head on its side for a face too, so none is sure unless it is plain to the refiner."""
+    plain = candidate.logit - candidate.prior > _PLAIN_LOGIT
+    return 1 / (1 + math.exp(-(logit if plain else min(logit, _SURE_LOGIT))))
 
 
 def is_doubtful(candidate: Candidate) -> bool:

@@ -12,10 +12,10 @@ from lrface.vision.scanning import Scanner, pyramid
 
 _TILE, _TILE_OVERLAP = 640, 48
 _LEAST_LOGIT, _MOST_PEAKS = -6.0, 4000
-_EVEN_LOGIT = -1
+_EVEN_LOGIT = -0.7
 # These sizes are at the first level that is scanned.
 _CLEAR_PX = 10
-_WEIGHT_BY_PX = (5, 15, 30), (0, 0.8, 1.6)
+_WEIGHT_BY_PX = (7, 15, 30), (0, 0.8, 1.6)
 _REACH, _LEAST_REACH_PX, _SIZE_RATIO = 0.4, 6, 2  # of a peak that stands for a face
 
 
