@@ -100,7 +100,8 @@ class CascadeDetector:
         def weighed(guesses: Sequence[Guess]) -> list[Guess]:
             return [Guess(face, prior + spots.evidence(face)) for face, prior in guesses]
 
-        return [each for each in weighed(_unlike(likely + spotted)) if each.prior > _LEAST_PRIOR], weighed(weak)
+        likely = weighed(_unlike([*likely, *spotted][:_MAX_PROPOSALS]))
+        return [each for each in likely if each.prior > _LEAST_PRIOR], weighed(weak)
 
     def realigned(self, face: Face) -> Face:
         """Where the detector would place a face that it has been led to."""
