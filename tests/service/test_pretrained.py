@@ -34,8 +34,8 @@ def test_a_pulled_detector_fails_no_request_and_is_used_at_once_and_after_a_rest
     hub.content = reference("models/face_detection_yunet_2023mar.onnx").read_bytes()
     service = start(environment=hub.environment)
     service.client.enroll("Ann", photo(PEOPLE[0]))
-    image = scene([(PEOPLE[0], 0, 50, 100, 130), (PEOPLE[1], 0, 250, 120, 100), (PEOPLE[2], 0, 500, 100, 14)])
-    ImageDraw.Draw(image).rectangle((250, 175, 335, 220), "white")  # a mask, which hides a face from the detector
+    image = scene([(PEOPLE[0], 0, 50, 100, 130), (PEOPLE[3], 0, 250, 120, 100), (PEOPLE[2], 0, 500, 100, 14)])
+    ImageDraw.Draw(image).rectangle((250, 150, 335, 178), "white")  # a blindfold hides a face from the detector
     frame = encoded(image)
     before = service.client.identify(frame).results[0].faces
     with ThreadPoolExecutor(2) as pool:
