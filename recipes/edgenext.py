@@ -128,14 +128,8 @@ class EdgeNeXt(nn.Module):
         self.head.norm, self.head.fc = nn.LayerNorm(192, _EPSILON), nn.Linear(192, 512)
 
     def forward(self, crops: Tensor) -> Tensor:
-        return self.upper(self.lower(crops))
-
-    def lower(self, crops: Tensor) -> Tensor:
-        return torch.as_tensor(self.stages[:-1](self.stem(crops / 127.5 - 1)))
-
-    def upper(self, maps: Tensor) -> Tensor:
-        pooled = self.stages[-1](maps).mean(dim=(1, 2))
-        with torch.autocast(maps.device.type, enabled=False):
+        pooled = self.stages(self.stem(crops / 127.5 - 1)).mean(dim=(1, 2))
+        with torch.autocast(crops.device.type, enabled=False):
             return torch.as_tensor(self.head(pooled.float()))
 
 
