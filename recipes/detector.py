@@ -89,7 +89,7 @@ class Recipe:
     def _mistakes(self, proposer: bytes, scenes: Sequence[Scene]) -> list[tuple[Scene, Face]]:
         session, mistakes = open_session(proposer), []
         for scene in scenes:
-            likely, weak = detector.propose(session, scene.pixels)
+            likely, weak = detector.propose(session, scanning.pyramid(scene.pixels))
             mistakes += [(scene, face) for face, _ in likely + weak if scene.is_clear(face)]
         return mistakes
 

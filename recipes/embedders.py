@@ -77,12 +77,12 @@ class Losses(NamedTuple):
     heavy: Tensor
     fine: Tensor
     hints: Tensor
-    depth_hints: Tensor
+    depth_hints: Tensor  # one for each depth
 
     def total(self, progress: float) -> Tensor:
         """Hints lead at first, and give way to the answers."""
         early = (1 - progress) ** 2
-        hinted = (2 * early + 0.2) * self.hints + (3 * early + 0.3) * self.depth_hints
+        hinted = (2 * early + 0.2) * self.hints + (3 * early + 0.3) * self.depth_hints.sum()
         return self.light / 2 + self.heavy + self.fine + hinted
 
 
@@ -126,7 +126,7 @@ class Students(nn.Module):
             heavy=heavy.mean(),
             fine=fine.mean(),
             hints=torch.stack(errors).sum(),
-            depth_hints=torch.stack(list(depth_errors)).sum(),
+            depth_hints=torch.stack(list(depth_errors)),
         )
 
 

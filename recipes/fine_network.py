@@ -33,7 +33,7 @@ class _Depthwise(nn.Conv2d):
 
     def forward(self, maps: Tensor) -> Tensor:
         """On a CPU, the gradient of a kernel over 3 x 3 is several times quicker as a product of matrices."""
-        if not self.training or self.kernel_size == (3, 3):
+        if not self.training or maps.is_cuda or self.kernel_size == (3, 3):
             return super().forward(maps)
         count, width, side, _ = maps.shape
         matrices = (self.weight.flatten(1) @ _taps(self.kernel_size[0], side, maps.device)).view(width, side**2, -1)

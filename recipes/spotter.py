@@ -23,10 +23,10 @@ from recipes.detector_networks import Spotter
 from recipes.detector_samples import Scene
 
 _SIDES = (128, 256)  # a photo of large faces, once they are shrunk, fills only the first
-_PIXELS = {"cpu": 6 * 256**2, "cuda": 128 * 256**2}  # a batch
+_PIXELS = {"cpu": 6 * 256**2, "cuda": 64 * 256**2}  # a batch
 _SPOTTED_PX, _SOUGHT_PX = (5.5, 90), (7, 56)  # the faces that count, and the one that a patch is made for
 _LEAST_STEP, _MOST_COVER = 0.6, 1.3  # source pixels a patch's pixel, and a patch's side in its photo's
-_ANYWHERE_SHARE, _UNSPOILT_SHARE = 0.15, 0.35
+_ANYWHERE_SHARE, _UNSPOILT_SHARE, _SIDEWAYS_SHARE = 0.15, 0.35, 0.06
 _CAMERA = replace(
     SURVEILLANCE_CAMERA,
     defocus_share=0.15,
@@ -60,6 +60,9 @@ def sample(scene: Scene, face: Face | None, side: int, rng: Random) -> tuple[Pix
     if rng.random() > _UNSPOILT_SHARE:
         patch = camera.capture(patch, side, side, rng, _CAMERA)
     targets = _targets((scene.centres - centre) / step + side * (0.5 + 0.5j), scene.sizes / zoom, scene.precision, side)
+    if rng.random() < _SIDEWAYS_SHARE:  # no faces then, so that enrolment can tell which way is up
+        turns = rng.randint(1, 3)
+        return np.rot90(patch, turns), np.rot90(targets, turns) * np.array([0, 0, 0, 0, 1], np.float32)
     if rng.random() < 0.5:
         return patch[:, ::-1], targets[:, ::-1] * np.array([1, -1, 1, 1, 1], np.float32)
     return patch, targets
@@ -117,7 +120,5 @@ def train(scenes: Sequence[Scene], work: Path, minutes: float) -> bytes:
         return tuple(map(np.stack, zip(*(patch(side, rng) for _ in range(pixels // side**2)), strict=True)))
 
     examples, network = [patches(Random(seed), _PIXELS["cpu"])[0] for seed in range(24)], Spotter()
-    network.compile(dynamic=False, disable=device == "cpu")
     fit("spotter", network, patches, _loss, work, minutes)
-    (trained := Spotter()).load_state_dict(network.state_dict())  # what was compiled cannot be exported
-    return quantise(to_onnx(trained, "image", examples[0][:1], {0: "n", 1: "height", 2: "width"}), examples)
+    return quantise(to_onnx(network, "image", examples[0][:1], {0: "n", 1: "height", 2: "width"}), examples)

@@ -82,4 +82,4 @@ def test_every_network_learns_from_random_weights_and_a_second_run_goes_on(
         students.get_submodule(name).load_state_dict(load_file(tmp_path / f"{name}.safetensors"))
     after = students(lesson)
     for loss in (*embedders.NETWORKS, "depth_hints"):
-        assert getattr(after, loss) < getattr(before, loss), loss
+        assert (getattr(after, loss) < getattr(before, loss)).all(), loss

@@ -7,7 +7,7 @@ from PIL import Image
 from lrface.recognition import portraits, shipped
 from lrface.vision import detector
 from lrface.vision.face import SIDE, Face
-from lrface.vision.scanning import SMALLEST_PX
+from lrface.vision.scanning import SMALLEST_PX, pyramid
 from lrface.vision.spots import Spots
 from tests.support.faces import PEOPLE, scene
 from tests.support.service import reference
@@ -19,10 +19,11 @@ def pasted(left, top, height, size=(1600, 600)):
     return pixels, Face.around(pixels, complex(left + 0.41 * height, top + 0.55 * height), 0.85 * height / SIDE)
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
-@given(st.integers(0, 1350), st.integers(0, 300), st.integers(40, 300))
+@settings(max_examples=12)
+@given(st.integers(0, 1350), st.integers(0, 300), st.integers(60, 300))
 @example(1255, 100, 60)  # on the seam of two tiles
 def test_a_face_that_the_proposer_misses_is_found_once(left, top, height):
+    """A smaller head needs a body under it for the spotter to see it, and these have none."""
     pixels, true = pasted(left, top, height)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(detector, "propose", lambda *_: ([], []))
@@ -30,10 +31,17 @@ def test_a_face_that_the_proposer_misses_is_found_once(left, top, height):
     assert abs(found.face.centre - true.centre) < 0.2 * height
 
 
+@pytest.mark.parametrize("left", [698, 786, 939])
+def test_a_small_head_that_the_spotter_doubts_is_found_all_the_same(left):
+    pixels, true = pasted(left, 0, 40)
+    (found,) = shipped.detector().find(pixels)
+    assert abs(found.face.centre - true.centre) < 8
+
+
 @pytest.mark.parametrize("smallest_px", [SMALLEST_PX, 60])
 def test_the_evidence_is_for_a_face_and_against_a_wall_or_a_part_of_a_face(smallest_px):
     pixels, face = pasted(200, 100, 160, (640, 360))
-    spots = Spots(shipped.detector().stages.spotter, pixels, smallest_px)
+    spots = Spots(shipped.detector().stages.spotter, pyramid(pixels), smallest_px)
     wall, nose = Face.around(pixels, 520 + 200j, face.across), Face.around(pixels, face.centre, face.across / 4)
     assert spots.evidence(face) > 2
     assert max(spots.evidence(wall), spots.evidence(nose)) < 0
@@ -41,7 +49,7 @@ def test_the_evidence_is_for_a_face_and_against_a_wall_or_a_part_of_a_face(small
 
 def test_it_has_no_say_on_a_face_too_small_for_it():
     pixels, face = pasted(200, 100, 11, (640, 360))
-    assert Spots(shipped.detector().stages.spotter, pixels, SMALLEST_PX).evidence(face) == 0
+    assert Spots(shipped.detector().stages.spotter, pyramid(pixels), SMALLEST_PX).evidence(face) == 0
 
 
 def test_a_head_on_its_side_is_found_at_times_but_is_never_sure():

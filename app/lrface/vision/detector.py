@@ -16,7 +16,7 @@ from lrface.arrays import Array, Pixels, batches
 from lrface.runtime import Session, spread
 from lrface.vision import doubts
 from lrface.vision.face import SIDE, TEMPLATE, Face
-from lrface.vision.scanning import ANCHOR_PX, SMALLEST_PX, Peak, Scanner, pyramid
+from lrface.vision.scanning import ANCHOR_PX, SMALLEST_PX, Level, Peak, Scanner, pyramid
 from lrface.vision.spots import Spots
 
 CROP_PX = 48
@@ -90,10 +90,10 @@ class CascadeDetector:
 
     def guesses(self, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Guess], list[Guess]]:
         """The proposer's, as the spotter weighs them, and among the likely ones what only the spotter sees."""
-        likely, weak = propose(self.stages.proposer, pixels, smallest_px)
+        likely, weak = propose(self.stages.proposer, levels := pyramid(pixels), smallest_px)
         if min(pixels.shape[:2]) < _SPOTTED_FROM_PX or (likely and _is_cut_out(likely[0].face)):
             return likely, weak
-        spots = Spots(self.stages.spotter, pixels, smallest_px)
+        spots = Spots(self.stages.spotter, levels, smallest_px)
         seen = (peak for peak in spots.peaks[:_MAX_PROPOSALS] if peak.logit > _SPOT_LOGIT)
         spotted = distinct([_guess(pixels, peak._replace(logit=_UNPROPOSED_LOGIT)) for peak in seen])
 
@@ -186,16 +186,18 @@ def _is_cut_out(face: Face) -> bool:
     return bool(max(face.pixels.shape[:2]) < _CUT_OUT_SIDES * face.size_px)
 
 
-def propose(proposer: Session, pixels: Pixels, smallest_px: float = SMALLEST_PX) -> tuple[list[Guess], list[Guess]]:
+def propose(
+    proposer: Session, levels: Sequence[Level], smallest_px: float = SMALLEST_PX
+) -> tuple[list[Guess], list[Guess]]:
     """Upright guesses at faces, best first: the likely ones and the weak ones."""
     scanner, peaks = Scanner(proposer, _TILE, _TILE_OVERLAP), []
-    for level in pyramid(pixels):
-        if level.scale * ANCHOR_PX * 1.5 >= smallest_px:
+    for level in levels:
+        if level.scale * ANCHOR_PX * 1.5 >= smallest_px and min(level.pixels.shape[:2]) >= SMALLEST_PX - 1:
             small = math.prod(level.pixels.shape[:2]) <= _SMALL_IMAGE_PX
             peaks += scanner.peaks(level, _WEAK_LOGIT if small else _PROPOSE_LOGIT)
     peaks.sort(key=lambda peak: -peak.logit)
     count = min(_MAX_PROPOSALS, sum(peak.logit > _PROPOSE_LOGIT for peak in peaks))
-    guesses = [_guess(pixels, peak) for peak in peaks[: count + _WEAK_PROPOSALS]]
+    guesses = [_guess(levels[0].pixels, peak) for peak in peaks[: count + _WEAK_PROPOSALS]]
     likely = _unlike(guesses[:count])
     if count and peaks[0].logit > _PLAIN_LOGIT:
         likely = [each for each in likely if not _is_part(each.face, likely[0].face)]

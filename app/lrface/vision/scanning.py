@@ -1,7 +1,6 @@
 """Run a network over an image pyramid, and read faces off the peaks of its output."""
 
 import math
-from collections.abc import Iterator
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -62,12 +61,11 @@ class Scanner(NamedTuple):
         return list(chain(*spread(in_tile, product(range(0, pixels.shape[0], side), range(0, pixels.shape[1], side)))))
 
 
-def pyramid(pixels: Pixels) -> Iterator[Level]:
-    scale = 1
-    while min(pixels.shape[:2]) >= SMALLEST_PX - 1:
-        yield Level(pixels, scale)
+def pyramid(pixels: Pixels) -> list[Level]:
+    """The image itself, and each half of the last."""
+    levels = [Level(pixels, 1)]
+    while min(pixels.shape[:2]) // 2 >= SMALLEST_PX + 2:
         height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-        if min(height, width) < SMALLEST_PX + 2:
-            return
         pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-        scale *= 2
+        levels.append(Level(pixels, 2 * levels[-1].scale))
+    return levels

@@ -1,14 +1,13 @@
 """The spotter's view of an image: coarse, but with the body and the scene around each face."""
 
 import math
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 
-from lrface.arrays import Pixels
 from lrface.runtime import Session
 from lrface.vision.face import Face
-from lrface.vision.scanning import Scanner, pyramid
+from lrface.vision.scanning import Level, Scanner
 
 _TILE, _TILE_OVERLAP = 640, 48
 _LEAST_LOGIT, _MOST_PEAKS = -6.0, 4000
@@ -22,10 +21,9 @@ _REACH, _LEAST_REACH_PX, _SIZE_RATIO = 0.4, 6, 2  # of a peak that stands for a 
 class Spots:
     """The image is scanned at half its size or less, and at each quarter of that."""
 
-    def __init__(self, spotter: Session, pixels: Pixels, smallest_px: float) -> None:
+    def __init__(self, spotter: Session, levels: Sequence[Level], smallest_px: float) -> None:
         first, scanner = max(1, int(math.log2(smallest_px / _CLEAR_PX))), Scanner(spotter, _TILE, _TILE_OVERLAP)
-        levels = islice(pyramid(pixels), first, None, 2)
-        peaks = (peak for level in levels for peak in scanner.peaks(level, _LEAST_LOGIT))
+        peaks = (peak for level in levels[first::2] for peak in scanner.peaks(level, _LEAST_LOGIT))
         self.peaks = sorted(peaks, key=lambda peak: -peak.logit)[:_MOST_PEAKS]
         logits, self._centres, sizes = np.array(self.peaks, complex).reshape(-1, 3).T
         self._logits, self._sizes, self._scale = logits.real, sizes.real, 2**first
