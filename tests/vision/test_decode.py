@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zlib
 from importlib.util import find_spec
@@ -92,6 +93,14 @@ def test_a_jpeg_that_lacks_pixels_is_refused_even_if_cut_at_a_marker(options, sh
     end = int(share * len(whole))
     with pytest.raises(LrfaceError):
         pixels_of(whole[: whole.index(marker, end) if marker in whole[end:] else end])
+
+
+@given(JPEG_OPTIONS)
+def test_a_jpeg_that_is_cut_within_a_marker_or_a_stuffed_byte_is_refused(options):
+    whole = encoded(picture(PEOPLE[0]), "JPEG", **options)
+    for start in re.finditer(b"\xff", whole[: int(0.97 * len(whole))]):
+        with pytest.raises(LrfaceError):
+            pixels_of(whole[: start.end()])
 
 
 def exif_of(*entries):

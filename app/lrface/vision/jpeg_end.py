@@ -21,8 +21,9 @@ def with_end_marker(data: bytes) -> bytes | None:
     end = _end_of_last_scan(data, len(header.getbands()), "progressive" in header.info)
     if end is None:
         return None
-    ended = data[:end] + _END_OF_IMAGE
-    return ended if _checksum(ended) == _checksum(data[:end] + _NOISE + _END_OF_IMAGE) else None
+    scans = data[:end].rstrip(b"\xff")  # which would turn the noise's first byte into a marker
+    ended = scans + _END_OF_IMAGE
+    return ended if _checksum(ended) == _checksum(scans + _NOISE + _END_OF_IMAGE) else None
 
 
 def _end_of_last_scan(data: bytes, components: int, progressive: bool) -> int | None:
