@@ -14,9 +14,9 @@ import numpy as np
 from lrface.arrays import Array, Pixels
 from lrface.vision import camera, detector, scanning
 from lrface.vision.camera_parameters import SURVEILLANCE_CAMERA
-from lrface.vision.face import CENTRE, MIRRORED_LANDMARKS, SIDE, TEMPLATE, Face
+from lrface.vision.face import CENTRE, MIRRORED_LANDMARKS, NOSE, SIDE, TEMPLATE, Face
 from recipes import crowds, photos
-from recipes.crowds import IGNORED, Crowd
+from recipes.crowds import BOX_PRECISION, IGNORED, Crowd
 from recipes.face_sets import FaceSets
 from recipes.photos import Photo
 
@@ -25,6 +25,8 @@ _PROPOSED_PX, _IGNORED_PX = (8.5, 24), (5, 36)  # at one level of the pyramid
 _SEEN_PX = (9, 44)
 _SHRUNKEN_FROM = 1.3  # a face that is shrunk by less has been through a real camera, and is left as it is
 _HALVED_FROM_PX = 72  # to save memory
+_LARGE_PX, _TURNED_PX = 24, 16  # the second is how far the nose lies off the middle of the standard crop
+_LARGE_ODDS, _TURNED_ODDS = 2, 6
 _CUT_OUT_SHARE = 0.4
 _ZOOM_SIGMA = 0.09
 _LOOSE_CUT, _CLOSE_CUT, _TIGHT_CUT = (0.03, 0.45), (-0.15, 0.1), (-0.15, 0.04)  # margins, in sides of the face
@@ -101,8 +103,16 @@ def positives(scenes: Sequence[Scene]) -> list[Positive]:
 
 
 def by_odds(faces: list[Positive]) -> list[Positive]:
-    """Each face so many times that a photo's odds go by the root of its number of faces."""
-    return [each for each in faces for _ in range(max(1, round(8 / len(each[0].points) ** 0.5)))]
+    return [each for each in faces for _ in range(_odds(*each))]
+
+
+def _odds(scene: Scene, row: int) -> int:
+    """A photo's go by the root of its number of faces. Large faces that are turned or hidden are the most missed."""
+    face = scene.faces[row]
+    nose = ((scene.points[row, NOSE] - face.origin) / face.across - CENTRE).real
+    turned = abs(nose) > _TURNED_PX or scene.precision[row] == BOX_PRECISION
+    own = 1 if face.size_px < _LARGE_PX else _TURNED_ODDS if turned else _LARGE_ODDS
+    return own * max(1, round(8 / len(scene.points) ** 0.5))
 
 
 def _render(pixels: Pixels, centre: complex, step: complex, side: int, rng: Random) -> Pixels:

@@ -15,9 +15,9 @@ from lrface.training.neural.export import quantise, to_onnx
 from lrface.training.neural.optimiser import best_device
 from lrface.vision import camera, scanning
 from lrface.vision.camera_parameters import SURVEILLANCE_CAMERA
-from lrface.vision.face import CENTRE, NOSE, SIDE, Face
+from lrface.vision.face import SIDE, Face
 from recipes import detector_samples as samples
-from recipes.crowds import BOX_PRECISION, IGNORED
+from recipes.crowds import IGNORED
 from recipes.detector_fitting import Batch, fit
 from recipes.detector_networks import Spotter
 from recipes.detector_samples import Scene
@@ -36,8 +36,6 @@ _CAMERA = replace(
     relit_share=0.5,
     grey_share=0.1,
 )
-_LARGE_PX, _TURNED_PX = 24, 16  # the second is how far the nose lies off the middle of the standard crop
-_LARGE_ODDS, _TURNED_ODDS = 2, 6
 _CORE, _RIM = 0.13, 0.4  # in a face's sizes from its centre: its cells, and those that are ignored
 _LEAST_CORE_PX, _LEAST_RIM_PX = 3.2, 5
 _WORTH = (5.5, 20), (0.6, 2)  # by size, or a crowd's specks would be most of the loss
@@ -97,16 +95,8 @@ def _loss(cells: Tensor, targets: Tensor) -> Tensor:
     return (finding + placing.sum()) / (is_face * weights).sum().clamp(min=1)
 
 
-def _odds(scene: Scene, row: int) -> int:
-    """Large faces that are turned or hidden are what the other stages miss."""
-    face = scene.faces[row]
-    nose = ((scene.points[row, NOSE] - face.origin) / face.across - CENTRE).real
-    turned = abs(nose) > _TURNED_PX or scene.precision[row] == BOX_PRECISION
-    return 1 if face.size_px < _LARGE_PX else _TURNED_ODDS if turned else _LARGE_ODDS
-
-
 def train(scenes: Sequence[Scene], work: Path, minutes: float) -> bytes:
-    positives = samples.by_odds([each for each in samples.positives(scenes) for _ in range(_odds(*each))])
+    positives = samples.by_odds(samples.positives(scenes))
     device = best_device().type
 
     def patch(side: int, rng: Random) -> tuple[Pixels, Array]:
