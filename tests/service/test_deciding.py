@@ -1,13 +1,17 @@
 """How sure a name must be, and what goes into it."""
 
 import numpy as np
+import pytest
 from PIL import Image, ImageOps
 
 from lrface.client import Client
+from lrface.dataset_files import in_zip
+from lrface.evaluation import dataset as datasets
 from lrface.recognition import shipped
 from lrface.recognition.gallery import FixedGallery
 from lrface.recognition.mapping import Probes
 from lrface.recognition.recogniser import Recogniser
+from lrface.training.site_calibration import fit_site
 from tests.support.faces import PEOPLE, dataset, encoded, photo, picture, scene, tiny, zipped
 from tests.support.service import KEY, error_of, until
 
@@ -122,10 +126,20 @@ def test_with_edgefaces_calibration_a_small_site_needs_a_wider_lead_over_a_looka
     assert (len(reasons), recogniser.calibration.lead_needed(1000)) == (2, 1)
 
 
-def with_twins():
+def with_twins(person=PEOPLE[0]):
     """Five people, of whom two have one face."""
-    twin = {f"twin/{n}.png": encoded(ImageOps.mirror(picture(PEOPLE[0], n))) for n in range(4)}
+    twin = {f"twin/{n}.png": encoded(ImageOps.mirror(picture(person, n))) for n in range(4)}
     return dataset(PEOPLE[:4]) | twin
+
+
+@pytest.mark.parametrize("person", PEOPLE[:3])
+def test_a_calibration_that_stops_twins_helps_even_if_no_fold_could_foresee_them(person):
+    site = datasets.read(in_zip(zipped(with_twins(person))), shipped.detector(), False, lambda _: None)
+    recogniser = Recogniser.of(shipped.model())
+    first = fit_site(recogniser, site, 0.01)
+    second = fit_site(recogniser.calibrated(first.calibration), site, 0.01)
+    assert (first.helps, second.helps) == (True, False)
+    assert second.before.strangers < 0.75 * first.before.strangers
 
 
 def test_calibrating_five_people_with_twins_tightens_that_collection_until_the_model_changes(enrolled):
@@ -138,7 +152,7 @@ def test_calibrating_five_people_with_twins_tightens_that_collection_until_the_m
     before = scores()
     report = family.wait(family.calibrate(zipped(with_twins()))).calibration
     assert (report.collection, report.people, report.applied) == ("family", 5, True)
-    assert report.after.strangers < report.before.strangers
+    assert report.before.strangers > 1
     assert (scores()[0] < before[0], scores()[1]) == (True, before[1])
     assert [each.calibration for each in family.collections()] == [None, "current"]
 

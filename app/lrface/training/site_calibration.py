@@ -69,12 +69,14 @@ def fit_site(current: Recogniser, dataset: Dataset, stranger_rate: float, least_
 
     before = _naming([_judged(current, fold, stranger_rate) for fold in folds])
     after = _naming([_judged(fitted(number), fold, stranger_rate) for number, fold in enumerate(folds)])
+    final = fitted()
     if before.strangers > 100 * stranger_rate:
-        helps = after.strangers < before.strangers
+        # A shift fitted without a pair of lookalikes cannot stop them, and a stricter one needs no such proof.
+        helps = _naming([_judged(final, fold, stranger_rate) for fold in folds]).strangers < before.strangers
     else:
         safe = max(after.strangers, after.wrong) <= 100 * stranger_rate
         helps = safe and after.right >= before.right + _LEAST_GAIN
-    return SiteFit(fitted().calibration, before, after, helps, _description(dataset))
+    return SiteFit(final.calibration, before, after, helps, _description(dataset))
 
 
 def _folds(recogniser: Recogniser, dataset: Dataset) -> list[_Fold]:
