@@ -23,7 +23,7 @@ def pasted(left, top, height, size=(1600, 600)):
 @given(st.integers(0, 1350), st.integers(0, 300), st.integers(60, 300))
 @example(1255, 100, 60)  # on the seam of two tiles
 def test_a_face_that_the_proposer_misses_is_found_once(left, top, height):
-    """A smaller head needs a body under it for the spotter to see it, and these have none."""
+    """By itself, the spotter misses some of these heads at about 40 px."""
     pixels, true = pasted(left, top, height)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(detector, "propose", lambda *_: ([], []))
