@@ -4,6 +4,7 @@ A fifth of the people at a time are the strangers, and the rest are enrolled wit
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,12 +68,13 @@ def fit_site(current: Recogniser, dataset: Dataset, stranger_rate: float, least_
             shift = Curve(x=shift.x, y=np.maximum(shift.y, least_shift(list(shift.x))).tolist())
         return shifted(shift)
 
-    before = _naming([_judged(current, fold, stranger_rate) for fold in folds])
-    after = _naming([_judged(fitted(number), fold, stranger_rate) for number, fold in enumerate(folds)])
-    final = fitted()
+    def naming(by_fold: Iterable[Recogniser]) -> Naming:
+        return _naming([_judged(each, fold, stranger_rate) for each, fold in zip(by_fold, folds, strict=True)])
+
+    before, after, final = naming([current] * _FOLDS), naming(map(fitted, range(_FOLDS))), fitted()
     if before.strangers > 100 * stranger_rate:
         # A shift fitted without a pair of lookalikes cannot stop them, and a stricter one needs no such proof.
-        helps = _naming([_judged(final, fold, stranger_rate) for fold in folds]).strangers < before.strangers
+        helps = naming([final] * _FOLDS).strangers < before.strangers
     else:
         safe = max(after.strangers, after.wrong) <= 100 * stranger_rate
         helps = safe and after.right >= before.right + _LEAST_GAIN

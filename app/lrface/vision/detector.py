@@ -190,9 +190,11 @@ def propose(
     proposer: Session, levels: Sequence[Level], smallest_px: float = SMALLEST_PX
 ) -> tuple[list[Guess], list[Guess]]:
     """Upright guesses at faces, best first: the likely ones and the weak ones."""
+    if min(levels[0].pixels.shape[:2]) < SMALLEST_PX - 1:
+        return [], []
     scanner, peaks = Scanner(proposer, _TILE, _TILE_OVERLAP), []
     for level in levels:
-        if level.scale * ANCHOR_PX * 1.5 >= smallest_px and min(level.pixels.shape[:2]) >= SMALLEST_PX - 1:
+        if level.scale * ANCHOR_PX * 1.5 >= smallest_px:
             small = math.prod(level.pixels.shape[:2]) <= _SMALL_IMAGE_PX
             peaks += scanner.peaks(level, _WEAK_LOGIT if small else _PROPOSE_LOGIT)
     peaks.sort(key=lambda peak: -peak.logit)
