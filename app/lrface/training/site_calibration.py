@@ -68,13 +68,12 @@ def fit_site(current: Recogniser, dataset: Dataset, stranger_rate: float, least_
             shift = Curve(x=shift.x, y=np.maximum(shift.y, least_shift(list(shift.x))).tolist())
         return shifted(shift)
 
-    def naming(by_fold: Iterable[Recogniser]) -> Naming:
-        return _naming([_judged(each, fold, stranger_rate) for each, fold in zip(by_fold, folds, strict=True)])
-
-    before, after, final = naming([current] * _FOLDS), naming(map(fitted, range(_FOLDS))), fitted()
+    before = _naming([current] * _FOLDS, folds, stranger_rate)
+    after = _naming(map(fitted, range(_FOLDS)), folds, stranger_rate)
+    final = fitted()
     if before.strangers > 100 * stranger_rate:
         # A shift fitted without a pair of lookalikes cannot stop them, and a stricter one needs no such proof.
-        helps = naming([final] * _FOLDS).strangers < before.strangers
+        helps = _naming([final] * _FOLDS, folds, stranger_rate).strangers < before.strangers
     else:
         safe = max(after.strangers, after.wrong) <= 100 * stranger_rate
         helps = safe and after.right >= before.right + _LEAST_GAIN
@@ -104,7 +103,8 @@ def _judged(recogniser: Recogniser, fold: _Fold, stranger_rate: float) -> tuple[
     return outcomes(known, fold.known_people), outcomes(strangers, [""] * len(strangers))
 
 
-def _naming(judged: list[tuple[Outcomes, Outcomes]]) -> Naming:
+def _naming(by_fold: Iterable[Recogniser], folds: list[_Fold], stranger_rate: float) -> Naming:
+    judged = [_judged(each, fold, stranger_rate) for each, fold in zip(by_fold, folds, strict=True)]
     return Naming(
         right=percent(np.concatenate([known.right for known, _ in judged])),
         wrong=percent(np.concatenate([known.wrong for known, _ in judged])),
